@@ -1,0 +1,1 @@
+"""Helpers for testing programs that call a model: scripted replies, and a pytest fixture."""
