@@ -1,0 +1,169 @@
+"""What a dialect is made of. A dialect reads and writes one provider API, and has no policy."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import orjson
+
+from gateway.wire import documents
+from gateway.wire.documents import Json, Source
+from gateway.wire.events import Event, Hold, ProviderError
+from gateway.wire.faults import Fault, FaultError, Reason, malformed
+from gateway.wire.frames import WHITESPACE, Frame
+from gateway.wire.offer import Offer
+
+# Parsing costs about 100 bytes and one uninterruptible step for each list, however short its text.
+MAX_LISTS_IN_FRAME = 1_000_000
+
+
+class Reader:
+    """Turns the frames of one response into events. Raises FaultError where it cannot read on."""
+
+    inert: ClassVar[frozenset[str]] = frozenset()
+    """Members whose values vary from frame to frame and never bear on an event."""
+    usage_fields: ClassVar[tuple[str, str]] = ("input_tokens", "output_tokens")
+
+    def __init__(self, offer: Offer) -> None:
+        self.offer = offer
+        self.plain = False
+        """Whether the body is one JSON document."""
+        self.usage: Json = {}
+        self._frame = Frame(b"")
+        self._source: Source | None = None
+
+    def read(self, frame: Frame) -> list[Event]:
+        data = frame.data
+        if data is None:
+            return []
+        if data == b"[DONE]" and not frame.bare:
+            return self.read_done()
+        self._frame, self._source = frame, None
+        try:
+            document = self._load(data)
+            if frame.bare:
+                return self.read_bare(document)
+            return self.read_document(document) if type(document) is dict else [Hold()]
+        except RecursionError:
+            raise documents.too_deep() from None
+
+    def read_document(self, document: Json) -> list[Event]:
+        raise NotImplementedError
+
+    def read_done(self) -> list[Event]:
+        return [Hold()]
+
+    def read_bare(self, document: Any) -> list[Event]:
+        raise _stray_line()
+
+    def heartbeat(self, shown: bytes) -> bytes:
+        """An SSE heartbeat. `shown` ends with the last frame that the client has had, and may be empty."""
+        raise NotImplementedError
+
+    def refusal(self, fault: Fault, shown: bytes) -> list[bytes]:
+        """The error frames that end an SSE stream. Each piece must reach the client in its own read."""
+        raise NotImplementedError
+
+    def token_usage(self) -> dict[str, int]:
+        counts = zip(("input_tokens", "output_tokens"), map(self.usage.get, self.usage_fields), strict=True)
+        return {name: count for name, count in counts if type(count) is int}
+
+    def source(self, *path: str | int) -> str:
+        """The original text of a value in the present frame."""
+        if self._source is None:
+            self._source = Source(self._frame.data or b"")
+        return self._source.at(*path)
+
+    def arguments_at(self, value: Any, *path: str | int) -> str:
+        """Arguments as text, whether they came as text or as a value."""
+        return value if type(value) is str else "" if value is None else self.source(*path)
+
+    def _load(self, data: bytes) -> Any:
+        if len(data) > MAX_LISTS_IN_FRAME and data.count(b"[") > MAX_LISTS_IN_FRAME:
+            raise FaultError(Reason.LIMIT_EXCEEDED, f"a frame has over {MAX_LISTS_IN_FRAME:,} '[' characters")
+        try:
+            return documents.load(data, self._doubt)
+        except ValueError as error:
+            if self._frame.last and _is_cut(error, data):
+                raise FaultError(Reason.STREAM_INCOMPLETE, "the body ended inside a frame") from None
+            if isinstance(error, UnicodeDecodeError):
+                raise malformed("the response is not valid UTF-8") from None
+            raise _stray_line() if self._frame.bare else malformed("a frame is not JSON") from None
+
+    def _doubt(self, constant: str) -> float:
+        self._frame.doubtful = True  # Python clients read NaN, and JavaScript ones drop the frame
+        return float(constant)
+
+
+def _stray_line() -> FaultError:
+    return malformed("the body has a line that is no part of an event stream")
+
+
+def _is_cut(error: ValueError, data: bytes) -> bool:
+    """Whether the JSON is broken only in its last token."""
+    if isinstance(error, UnicodeDecodeError):
+        return error.end == len(data)
+    if not isinstance(error, json.JSONDecodeError) or error.msg.startswith("Extra"):
+        return False
+    return error.msg.startswith("Unterminated") or len(error.doc[error.pos :].rstrip()) < len(
+        "\\ud83d\\ude00"
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Where a request goes, below its upstream."""
+
+    path: str
+    query: Mapping[str, str]
+
+    @property
+    def model(self) -> str:
+        """The model, for the APIs that name it in the path."""
+        _, named, rest = self.path.rpartition("/models/")
+        return rest.partition(":")[0] if named else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    name: str
+    endpoint: str
+    """A regular expression for the end of the paths to which it is POSTed, in lower case."""
+    read_offer: Callable[[Json, Target], Offer]
+    reader: type[Reader]
+    error_body: Callable[[int, str, str], Json]
+    """The provider's error JSON for a status, a code and a message."""
+    with_note: Callable[[Json, str], Json]
+    """A copy of a request, with a note to the model at the end of its conversation."""
+    stored: str | None = None
+    """Like `endpoint`, for paths from which a response is fetched with GET."""
+
+    def load_request(self, body: bytes, target: Target) -> tuple[Json, Offer]:
+        """Raises ValueError or RecursionError for a body that is not a JSON object."""
+        if not body.lstrip(WHITESPACE).startswith(b"{"):
+            raise ValueError("it is not an object")
+        request = documents.load(body)
+        offer = self.read_offer(request, target)
+        if _may_be_rounded([offer.output, *(tool.schema for tool in offer.tools)]):
+            request = documents.load_exact(body)
+            offer = self.read_offer(request, target)
+        return request, offer
+
+
+def _may_be_rounded(schemas: list[Any]) -> bool:
+    try:
+        text = orjson.dumps(schemas)
+    except orjson.JSONEncodeError:
+        return True
+    return b"e+" in text or b"e19" in text
+
+
+def provider_error(error: Any) -> ProviderError:
+    message = error.get("message") if type(error) is dict else error
+    return ProviderError(message if type(message) is str else "")
+
+
+def sse(payload: Json, event: str | None = None) -> bytes:
+    name = f"event: {event}\n" if event else ""
+    return f"{name}data: {json.dumps(payload, separators=(',', ':'))}\n\n".encode()

@@ -1,0 +1,215 @@
+"""Bytes in, bytes and a verdict out."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gateway.dialects import Dialect
+from gateway.guard.batch import Batch
+from gateway.guard.calls import CheckedCall
+from gateway.guard.findings import Findings
+from gateway.guard.holding import FINISHES, HOLDS, SHOWS, Holding
+from gateway.guard.policy import Policy
+from gateway.wire import events
+from gateway.wire.events import Arguments, Event, Piece, Progress, Text
+from gateway.wire.faults import Fault, FaultError, Reason
+from gateway.wire.frames import Frame, Framer
+from gateway.wire.framing import framer_for
+from gateway.wire.offer import Framing, Offer
+from gateway.wire.shapes import Shape
+
+_EFFECTS: dict[type, int] = {
+    Text: SHOWS,
+    Progress: SHOWS,
+    events.Declined: SHOWS,
+    events.Finished: FINISHES,
+    events.Call: HOLDS,
+    Arguments: HOLDS,
+    events.ArgumentsCopy: HOLDS,
+    events.ProviderError: HOLDS,
+    events.Hold: HOLDS,
+    events.Echo: 0,
+    events.Notice: 0,
+}
+
+# Learning a shape costs about as much as reading two frames, so it needs this many ahead to pay.
+_MIN_RUN_FRAMES = 3
+
+
+class Guard:
+    def __init__(self, dialect: Dialect, offer: Offer, policy: Policy, *, fast: bool = True) -> None:
+        """`fast=False` reads every frame on the general path, which the fast one is tested against."""
+        self.dialect = dialect
+        self.findings = Findings(policy.warn)
+        self.received = 0
+        self.judged = 0
+        """Bytes up to the end of the last frame that was read. After a fault, where it became certain."""
+        self.ended = False
+        self.crash: Exception | None = None
+        """The bug behind an `internal_error`."""
+        self._policy = policy
+        self._observing = policy.mode == "observe"
+        self._reader = dialect.reader(offer)
+        self.batch = Batch(offer, policy, self.findings)
+        self.holding = Holding(buffered=policy.text == "buffered", keep=not self._observing)
+        self._framer: Framer | None = None
+        self._leading = bytearray()
+        self._general_frames = 0 if fast else float("inf")
+        """How many frames to read on the general path before trying for a run again."""
+        self._misses = 0
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.findings.fault
+
+    @property
+    def framing(self) -> Framing:
+        return self._framer.framing if self._framer else self.batch.offer.framing
+
+    @property
+    def unread(self) -> int:
+        """The size of the unfinished frame."""
+        return self.received - self.judged
+
+    @property
+    def held(self) -> int:
+        return self.holding.size + self.received - self.judged
+
+    def feed(self, data: bytes) -> bytes:
+        """Take one read, and return what may be sent now."""
+        if self.findings.fault is None:
+            self.received += len(data)
+            self._run(data)
+        outgoing = self._take_outgoing()
+        return data if self._observing else outgoing
+
+    def finish(self) -> None:
+        """The body ended properly."""
+        self.ended = True
+        if self.findings.fault is None:
+            self._run(None)
+
+    def fail(self, fault: Fault) -> None:
+        """A fault from outside: a broken connection, a validator, the recorder."""
+        self.findings.report(fault)
+
+    def open(self) -> bytes:
+        """The headers can wait no longer: return the opening frames that were waiting with them."""
+        self.holding.open()
+        return self._take_outgoing()
+
+    def heartbeat(self) -> bytes:
+        if self.framing is Framing.SSE:
+            return self._reader.heartbeat(self.holding.last_shown)
+        return b"\n" if self.framing is Framing.ARRAY else b""
+
+    def refusal(self, fault: Fault, framing: Framing) -> list[bytes]:
+        """How to end a stream whose headers have gone. Each piece needs a write, and a moment, of its own."""
+        if framing is Framing.SSE:
+            return self._reader.refusal(fault, self.holding.last_shown)
+        error = json.dumps(self.dialect.error_body(400, fault.reason, fault.message)).encode()
+        return [(b"," if self.holding.forwarded else b"[") + error + b"]"]
+
+    def release(self) -> Iterator[bytes]:
+        if not self.ended or self.findings.fault is not None:
+            raise RuntimeError("only a batch that has passed can be released")
+        return self.holding.release()
+
+    def checked_calls(self) -> list[CheckedCall]:
+        return [call.checked() for call in self.batch.calls.values()]
+
+    def token_usage(self) -> dict[str, int]:
+        return self._reader.token_usage()
+
+    def _take_outgoing(self) -> bytes:
+        outgoing = b"".join(self.holding.outgoing)
+        self.holding.outgoing.clear()
+        return outgoing
+
+    def _run(self, data: bytes | None) -> None:
+        """The one place where the guard fails closed."""
+        try:
+            if data is None:
+                self._end()
+            else:
+                self._receive(data)
+        except FaultError as error:
+            self.findings.report(error.fault)
+        except Exception as error:
+            self.crash = error
+            self.findings.report(
+                Fault(Reason.INTERNAL_ERROR, "the gateway failed while reading the response")
+            )
+
+    def _receive(self, data: bytes) -> None:
+        framer = self._framer
+        if framer is None:
+            framer = self._framer = framer_for(data)
+            if framer is None:
+                self._leading += data
+                return self._check_size(self.unread)
+            self._reader.plain = self.batch.plain = framer.framing is Framing.BODY
+            data, self._leading = bytes(self._leading) + data, bytearray()
+        framer.feed(data)
+        while frame := framer.next_frame():
+            found = self._read(frame)
+            if self.findings.fault is not None:
+                return None
+            if framer.unread > _MIN_RUN_FRAMES * len(frame.raw):
+                self._try_run(framer, frame, found)
+        return self._check_size(self.received - self.judged)
+
+    def _end(self) -> None:
+        if self._framer is None:
+            raise FaultError(Reason.STREAM_INCOMPLETE, "the body is empty")
+        self.holding.locked = True
+        if frame := self._framer.finish():
+            self._read(frame)
+        self.batch.finish()
+
+    def _read(self, frame: Frame) -> list[Event]:
+        self.judged += len(frame.raw)
+        self._check_size(len(frame.raw))
+        found = self._reader.read(frame)
+        effect = 0
+        for event in found:
+            effect |= _EFFECTS[type(event)]
+            self.batch.apply(event)
+        if effect >= HOLDS:
+            self.batch.end_frame(frame.doubtful)
+        if self.findings.fault is None:
+            self.holding.add(frame.raw, effect, frame.data is not None)
+        return found
+
+    def _check_size(self, frame_size: int) -> None:
+        if self.holding.size + frame_size > self._policy.max_held_bytes:
+            sentence = f"the response needs over {self._policy.max_held_bytes} bytes held (max_held_bytes)"
+            raise FaultError(Reason.LIMIT_EXCEEDED, sentence)
+
+    def _try_run(self, framer: Framer, frame: Frame, found: list[Event]) -> None:
+        """Take the frames that differ from this one only in their payload, all at once."""
+        if self._general_frames:
+            self._general_frames -= 1
+            return
+        piece = found[0] if len(found) == 1 else None
+        if not isinstance(piece, Piece) or piece.field is None or not piece.text or frame.doubtful:
+            return
+        shape = Shape.of(frame.raw, piece.field, self._reader.inert)
+        run = framer.peek_run(shape) if shape else None
+        if run is None or run.text is None or self.holding.size + len(run.raw) > self._policy.max_held_bytes:
+            # Backing off keeps a stream that never repeats itself from paying for the attempts.
+            self._misses += 1
+            self._general_frames = max(run.frames if run else 0, 2 ** min(self._misses, 8) - 2)
+            return
+        self._misses = 0
+        piece = replace(piece, text=run.text)
+        self.batch.apply(piece)
+        if self.findings.fault is not None:
+            # The general path finds the very frame, so that the bytes sent before it are the same.
+            self.batch.undo(piece)
+            self._general_frames = run.frames
+            return
+        self.batch.end_frame(doubtful=False)
+        framer.skip(len(run.raw))
+        self.judged += len(run.raw)
+        self.holding.add(run.raw, _EFFECTS[type(piece)], has_data=True)

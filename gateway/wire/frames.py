@@ -1,0 +1,82 @@
+"""A frame, and the buffer that the three framings cut frames from."""
+
+from dataclasses import dataclass
+
+from gateway.wire.offer import Framing
+from gateway.wire.shapes import Run, Shape
+
+WHITESPACE = b" \t\r\n"
+
+
+@dataclass(slots=True)
+class Frame:
+    raw: bytes
+    """The original bytes. A body is exactly its frames' `raw`, in order."""
+    data: bytes | None = None
+    event: bytes | None = None
+    doubtful: bool = False
+    """Some clients read this frame and others drop it."""
+    bare: bool = False
+    """`data` is text in an SSE stream that stands in no field."""
+    last: bool = False
+    """The end of the body cut this frame off from whatever would have closed it."""
+
+
+class Framer:
+    """Cuts bytes into frames. The cuts never depend on how the bytes were split into reads."""
+
+    framing: Framing
+
+    def __init__(self) -> None:
+        self._buffer = b""
+        self._position = 0
+        # The start of an unfinished frame, from earlier reads. It is neither scanned nor joined twice.
+        self._begun = bytearray()
+
+    @property
+    def unread(self) -> int:
+        return len(self._begun) + len(self._buffer) - self._position
+
+    def feed(self, data: bytes) -> None:
+        """Add a read. Every frame of the one before must have been taken."""
+        self._buffer, self._position = self._buffer[self._position :] + data, 0
+
+    def next_frame(self) -> Frame | None:
+        raise NotImplementedError
+
+    def finish(self) -> Frame | None:
+        """What is left at the end of the body."""
+        raise NotImplementedError
+
+    def peek_run(self, shape: Shape) -> Run:
+        return shape.match(self._buffer, self._position)
+
+    def skip(self, size: int) -> None:
+        self._position += size
+
+    def _cut(self, end: int) -> bytes:
+        raw = self._buffer[self._position : end]
+        self._position = end
+        if self._begun:
+            self._begun += raw
+            raw, self._begun = bytes(self._begun), bytearray()
+        return raw
+
+    def _set_aside(self, end: int) -> None:
+        if end > self._position:
+            self._begun += self._buffer[self._position : end]
+            self._position = end
+        self._buffer, self._position = self._buffer[self._position :], 0
+
+
+class BodyFramer(Framer):
+    """A plain JSON body: one frame."""
+
+    framing = Framing.BODY
+
+    def next_frame(self) -> None:
+        self._set_aside(len(self._buffer))
+
+    def finish(self) -> Frame:
+        raw = self._cut(len(self._buffer))
+        return Frame(raw, raw, last=True)

@@ -1,0 +1,76 @@
+"""Server-sent events, read as strictly as is needed for all clients to see the same frames."""
+
+import codecs
+import re
+
+from gateway.wire.faults import malformed
+from gateway.wire.frames import Frame, Framer
+from gateway.wire.offer import Framing
+
+# A blank line. After "\n\r" the next byte is awaited, so that CRLF is never cut in two.
+_FRAME_END = re.compile(rb"\n(?:\n|\r\n|\r(?=[^\n]))|\r\r")
+_IGNORED_LINE = re.compile(r":.*|(?:id|retry):.*|[\w-]+(?::[^{]*)?|[ \t]*", re.ASCII)
+
+
+class SseFramer(Framer):
+    framing = Framing.SSE
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._first = True
+        self._has_cr = False
+
+    def feed(self, data: bytes) -> None:
+        super().feed(data)
+        self._has_cr = b"\r" in self._buffer
+
+    def next_frame(self) -> Frame | None:
+        buffer = self._buffer
+        if self._position == len(buffer):
+            self._buffer, self._position = b"", 0
+            return None
+        if self._has_cr:
+            blank = _FRAME_END.search(buffer, self._position)
+            end = blank.end() if blank else 0
+        else:
+            end = buffer.find(b"\n\n", self._position) + 2
+        if end < 2:
+            self._set_aside(len(buffer) - 2)  # a blank line may begin in the last two bytes
+            return None
+        return self._parse(self._cut(end))
+
+    def finish(self) -> Frame | None:
+        if not self.unread:
+            return None
+        frame = self._parse(self._cut(len(self._buffer)))
+        frame.last = frame.doubtful = True
+        return frame
+
+    def _parse(self, raw: bytes) -> Frame:
+        frame = Frame(raw)
+        if self._first:
+            self._first = False
+            frame.doubtful = raw.startswith(codecs.BOM_UTF8)
+            raw = raw.removeprefix(codecs.BOM_UTF8)
+        data = []
+        for line in raw.splitlines():
+            if line.startswith(b"data:"):
+                data.append(line[5:])
+            elif line.startswith(b"event:") and line.isascii():
+                frame.event = line[6:].removeprefix(b" ")
+            elif line and not _is_ignored(line):
+                frame.data, frame.bare = raw, True
+                return frame
+        if data:
+            frame.data = b"\n".join(data).strip(b" \t\n") or None
+        return frame
+
+
+def _is_ignored(line: bytes) -> bool:
+    """Whether every client passes over this line."""
+    try:
+        text = line.decode()
+    except UnicodeDecodeError:
+        raise malformed("the stream is not valid UTF-8") from None
+    # Some clients also end a line at U+2028 and its kin.
+    return all(_IGNORED_LINE.fullmatch(part) for part in text.splitlines())
