@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from yarl import URL
 
 from gateway.dialects import Target, dialect_for
+from gateway.dialects.base import stored_offer
 from gateway.guard import Guard, Policy
 from gateway.testing import replies
 from gateway.wire.faults import Fault, Reason
@@ -14,7 +15,11 @@ NOTE = {
     "type": "object",
     "required": ["text"],
     "additionalProperties": False,
-    "properties": {"text": {"type": "string"}, "mode": {"enum": ["dry-run", "apply"]}, "count": {"maximum": 9}},
+    "properties": {
+        "text": {"type": "string"},
+        "mode": {"enum": ["dry-run", "apply"]},
+        "count": {"maximum": 9},
+    },
 }
 TOOLS = {"note": NOTE, "clock": {"type": "object", "properties": {}}}
 
@@ -39,10 +44,9 @@ def guard_for(path, request, *, fast=True, **policy):
     """With no request, the response is fetched with GET."""
     url = URL(path)
     dialect, target = dialect_for("GET" if request is None else "POST", url.path), Target(url.path, url.query)
-    if request is None:
-        offer = dialect.read_offer({}, target)
-    else:
-        _, offer = dialect.load_request(json.dumps(request).encode(), target)
+    offer = (
+        stored_offer(target) if request is None else dialect.load_offer(json.dumps(request).encode(), target)
+    )
     return Guard(dialect, offer, Policy(**policy), fast=fast)
 
 
@@ -56,7 +60,9 @@ def judge(path, request, reads, *, reset=False, **options):
     if guard.crash:
         raise guard.crash
     released = b"" if guard.fault else b"".join(guard.release())
-    return Outcome(shown, released, guard.fault, guard.findings.warned, guard.findings.notices, guard.judged, guard)
+    return Outcome(
+        shown, released, guard.fault, guard.findings.warned, guard.findings.notices, guard.judged, guard
+    )
 
 
 def judge_reply(dialect, reply, *, tools=TOOLS, stream=True, output_schema=None, **options):

@@ -11,8 +11,8 @@ from gateway.wire import documents
 from gateway.wire.documents import Json, Source
 from gateway.wire.events import Event, Hold, ProviderError
 from gateway.wire.faults import Fault, FaultError, Reason, malformed
-from gateway.wire.frames import WHITESPACE, Frame
-from gateway.wire.offer import Offer
+from gateway.wire.frames import Frame
+from gateway.wire.offer import Framing, Offer
 
 # Parsing costs about 100 bytes and one uninterruptible step for each list, however short its text.
 MAX_LISTS_IN_FRAME = 1_000_000
@@ -139,16 +139,21 @@ class Dialect:
     stored: str | None = None
     """Like `endpoint`, for paths from which a response is fetched with GET."""
 
-    def load_request(self, body: bytes, target: Target) -> tuple[Json, Offer]:
+    def load_offer(self, body: bytes, target: Target) -> Offer:
         """Raises ValueError or RecursionError for a body that is not a JSON object."""
-        if not body.lstrip(WHITESPACE).startswith(b"{"):
-            raise ValueError("it is not an object")
         request = documents.load(body)
+        if type(request) is not dict:
+            raise ValueError("it is not an object")
         offer = self.read_offer(request, target)
         if _may_be_rounded([offer.output, *(tool.schema for tool in offer.tools)]):
-            request = documents.load_exact(body)
-            offer = self.read_offer(request, target)
-        return request, offer
+            return self.read_offer(documents.load_exact(body), target)
+        return offer
+
+
+def stored_offer(target: Target) -> Offer:
+    """The offer for a response that is fetched later: all of it must come from the response's echo."""
+    streams = target.query.get("stream", "").lower() == "true"
+    return Offer(complete=False, awaits_echo=True, framing=Framing.SSE if streams else Framing.BODY)
 
 
 def _may_be_rounded(schemas: list[Any]) -> bool:

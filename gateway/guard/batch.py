@@ -39,6 +39,8 @@ class Batch:
         self.offer = offer
         self.plain = False
         self.calls: dict[int, PendingCall] = {}
+        self.text_size = 0
+        """The characters of JSON that are being judged."""
         self._policy = policy
         self._findings = findings
         self._finishes: dict[int, Finished | None] = {}
@@ -56,6 +58,7 @@ class Batch:
                 call = self.calls[event.key]
                 self._await_finish(call.head.choice)
                 self._grew = True
+                self.text_size += len(event.text)
                 call.add(event.text)
         elif type(event) is Text:
             if event.choice not in self._finishes:
@@ -183,6 +186,11 @@ class Batch:
                 self.offer.output, self._policy.max_depth
             )
             _check_replies(len(self._outputs))
+        self.text_size += len(event.text)
+        if self.text_size > self._policy.max_held_bytes:
+            raise FaultError(
+                Reason.LIMIT_EXCEEDED, "the structured output is too long to judge (max_held_bytes)"
+            )
         output.push(event.text)
         if output.faults and not self.plain and not self.offer.invites_calls:
             for fault in output.faults:

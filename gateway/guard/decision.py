@@ -52,7 +52,7 @@ class Decision:
     usage: dict[str, int] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)
     """Milliseconds from the start of the attempt to `headers`, `first_shown`, `held_from` and `verdict`;
-    and `guard`, the time spent judging."""
+    and `added`, the time spent judging and recording."""
     traceparent: str | None = None
     recording: str | None = None
     """The name of its recording's folder."""

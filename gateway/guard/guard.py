@@ -67,9 +67,9 @@ class Guard:
         return self._framer.framing if self._framer else self.batch.offer.framing
 
     @property
-    def unread(self) -> int:
-        """The size of the unfinished frame."""
-        return self.received - self.judged
+    def pending_work(self) -> int:
+        """How many earlier bytes the next step may have to go through: a frame, or a document that ends."""
+        return self.received - self.judged + self.batch.text_size
 
     @property
     def held(self) -> int:
@@ -103,9 +103,10 @@ class Guard:
             return self._reader.heartbeat(self.holding.last_shown)
         return b"\n" if self.framing is Framing.ARRAY else b""
 
-    def refusal(self, fault: Fault, framing: Framing) -> list[bytes]:
+    def refusal(self, fault: Fault) -> list[bytes]:
         """How to end a stream whose headers have gone. Each piece needs a write, and a moment, of its own."""
-        if framing is Framing.SSE:
+        framing = self.batch.offer.framing if self.framing is Framing.BODY else self.framing
+        if framing is not Framing.ARRAY:
             return self._reader.refusal(fault, self.holding.last_shown)
         error = json.dumps(self.dialect.error_body(400, fault.reason, fault.message)).encode()
         return [(b"," if self.holding.forwarded else b"[") + error + b"]"]
@@ -147,7 +148,7 @@ class Guard:
             framer = self._framer = framer_for(data)
             if framer is None:
                 self._leading += data
-                return self._check_size(self.unread)
+                return self._check_size(self.received)
             self._reader.plain = self.batch.plain = framer.framing is Framing.BODY
             data, self._leading = bytes(self._leading) + data, bytearray()
         framer.feed(data)

@@ -3,8 +3,8 @@
 from typing import Any
 
 
-def same_value(first: Any, second: Any) -> bool:
-    """Equality as JSON has it: unlike in Python `true` is not 1, and depth is no obstacle."""
+def same_value(first: Any, second: Any, *, exact: bool = False) -> bool:
+    """Equality as JSON has it, at any depth: `true` is not 1. With `exact`, 1.0 is not 1 either."""
     pairs = [(first, second)]
     while pairs:
         left, right = pairs.pop()
@@ -16,6 +16,8 @@ def same_value(first: Any, second: Any) -> bool:
             if len(left) != len(right):
                 return False
             pairs += zip(left, right, strict=True)
-        elif (type(left) is bool) != (type(right) is bool) or left != right:
+        elif left != right or (
+            type(left) is not type(right) and (exact or bool in (type(left), type(right)))
+        ):
             return False
     return True

@@ -10,6 +10,7 @@ import orjson
 from gateway.wire.faults import FaultError, Reason, malformed
 
 Json = dict[str, Any]
+Path = tuple[str | int, ...]
 
 # orjson holds the GIL from start to end. Past this size, other streams would feel it.
 MAX_ONE_GO_BYTES = 2 * 1024 * 1024

@@ -22,7 +22,7 @@ def read_offer(request: Json, target: Target) -> Offer:
 def _tools(request: Json) -> tuple[Tool, ...]:
     """The declared tools, after the additions and removals in the conversation."""
     tools = list(map(_tool, entries(request.get("tools"))))
-    removed = set()
+    removed: set[str] = set()
     for change in _tool_changes(request):
         reference = member(change, "tool")
         if definition := member(reference, "definition"):

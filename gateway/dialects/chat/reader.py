@@ -6,7 +6,7 @@ from typing import Any
 from gateway.dialects.base import Reader, provider_error, sse
 from gateway.dialects.chat.calls import ChoiceCalls, Fragment
 from gateway.dialects.openai_errors import error_body
-from gateway.wire.documents import Json, as_object, as_objects, as_text
+from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
 from gateway.wire.events import Declined, Event, Finish, Finished, Hold, Progress, Text
 from gateway.wire.faults import Fault, ambiguous, malformed
 from gateway.wire.offer import Kind, Offer
@@ -18,8 +18,6 @@ _FINISHES = {
     "content_filter": Finish.FILTERED,
 }
 _NOT_PROGRESS = frozenset(["role", "content", "tool_calls", "function_call", "name", "index", "channel"])
-
-Path = tuple[str | int, ...]
 
 
 class ChatReader(Reader):
@@ -79,8 +77,7 @@ class ChatReader(Reader):
             if self.plain:
                 _read_content(message, index, events)
             elif "delta" not in choice:
-                _read_content(message, index, shown := [])
-                events.extend(Progress() for _ in shown[:1])  # a running total, not a piece
+                events.append(Progress())  # its text is a running total, not a piece
         if delta := choice.get("delta"):
             if as_object(delta).get("tool_calls") or delta.get("function_call"):
                 self._read_calls(delta, index, ("choices", position, "delta"), events)

@@ -7,7 +7,7 @@ from typing import Any
 from gateway.dialects.base import Reader, provider_error, sse
 from gateway.dialects.gemini.partial_args import ArgumentWriter
 from gateway.dialects.gemini.proto import field, snake_case
-from gateway.wire.documents import Json, as_object, as_objects, as_text
+from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
 from gateway.wire.events import (
     Arguments,
     ArgumentsCopy,
@@ -52,8 +52,6 @@ _STATUSES = {
     404: "NOT_FOUND",
     500: "INTERNAL",
 }
-
-Path = tuple[str | int, ...]
 
 
 def error_body(status: int, code: str, message: str) -> Json:

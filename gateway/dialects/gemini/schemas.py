@@ -25,7 +25,7 @@ def as_json_schema(schema: Any) -> Any:
         return schema
     converted: Json = {}
     for name, value in schema.items():
-        keyword = _KEYWORDS.get(name, name)
+        keyword = _KEYWORDS.get(name) or name
         # Serialisers that print every field give the unset ones these values.
         if value is not None and value != [] and value != "":
             converted[keyword] = _convert(keyword, value)

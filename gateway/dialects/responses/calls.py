@@ -10,14 +10,12 @@ from typing import Any
 
 from gateway.dialects.base import Reader
 from gateway.dialects.responses.items import CallItem
-from gateway.wire.documents import Json
+from gateway.wire.documents import Json, Path
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event, Notice
 from gateway.wire.faults import ambiguous, printable
 from gateway.wire.offer import Kind
 
 _ENVELOPE = frozenset(["type", "id", "call_id", "status"])
-
-Path = tuple[str | int, ...]
 
 
 @dataclass(slots=True)

@@ -7,16 +7,13 @@ from typing import Any
 from gateway.dialects.base import Target
 from gateway.dialects.lenient import entries, framing, member, output_schema, text
 from gateway.wire.documents import Json
-from gateway.wire.offer import ANY_NAME, Framing, Kind, Offer, Tool
+from gateway.wire.offer import ANY_NAME, Kind, Offer, Tool
 
 _CALLED_AS = {"computer_use_preview": "computer", "computer_use": "computer"}
 _FORCED_BUILTINS = ("shell", "local_shell", "apply_patch", "computer")
 
 
 def read_offer(request: Json, target: Target) -> Offer:
-    if not request:  # fetched with GET
-        streams = target.query.get("stream", "").lower() == "true"
-        return Offer(complete=False, awaits_echo=True, framing=Framing.SSE if streams else Framing.BODY)
     tools, output_format = _settings(request)
     stored_prompt = bool(request.get("prompt"))
     # What a tool search found in an earlier turn stays with the provider, out of our sight.

@@ -5,9 +5,9 @@ import re
 from gateway.dialects.base import Reader, provider_error, sse
 from gateway.dialects.openai_errors import error_body
 from gateway.dialects.responses.calls import Calls
-from gateway.dialects.responses.items import as_call, is_known
+from gateway.dialects.responses.items import CallItem, as_call, is_known
 from gateway.dialects.responses.offer import with_echo
-from gateway.wire.documents import Json, as_object, as_objects, as_text
+from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
 from gateway.wire.events import (
     Arguments,
     ArgumentsCopy,
@@ -169,7 +169,7 @@ class ResponsesReader(Reader):
 
     def _output(self, output: list[Json], is_clean: bool, path: tuple[str, ...]) -> list[Event]:
         events: list[Event] = []
-        listed = []
+        listed: list[tuple[CallItem, Json, Path]] = []
         for position, item in enumerate(output):
             if call := as_call(item, self.offer):
                 listed.append((call, item, (*path, "output", position)))
