@@ -11,7 +11,7 @@ bench: .venv/.dev $(if $(findstring --proxies,$(BENCH)),,bench-portkey) \
 
 bench-json: .venv/.dev
 	$(INSTALL) jiter==0.21.0 streaming-json-parser==0.3.0
-	$(BIN)/python bench/json_speed.py
+	$(BIN)/python -m bench.json_speed
 
 bench-portkey: $(PEERS)/portkey/.installed
 bench-litellm: $(PEERS)/litellm/.installed
