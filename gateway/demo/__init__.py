@@ -1,0 +1,1 @@
+"""`callgate demo`: a scripted model's replies, fetched over HTTP directly and through the real gateway."""
