@@ -3,27 +3,54 @@
 from typing import Any
 
 from gateway.schema import Fault, TooCostlyError
-from gateway.schema.values import measure, pointer_to
+from gateway.schema.values import measure
 
 from .checker import Checker
 from .decoding import utf8_length
-from .vocabulary import Change, ParseError, Path, Problem, Violation, tokens_along
+from .vocabulary import Change, Event, ParseError, Path, Problem, Violation
 
 # What the parser expects next. The first six lie between tokens.
 VALUE, FIRST_ITEM, FIRST_KEY, KEY, COLON, AFTER_VALUE, IN_STRING, IN_KEY, IN_NUMBER, IN_LITERAL = range(10)
 
-STARTED, PROGRESSED, COMPLETED = Change.VALUE_STARTED, Change.VALUE_PROGRESSED, Change.VALUE_COMPLETED
+STARTED, COMPLETED = Change.VALUE_STARTED, Change.VALUE_COMPLETED
+
+
+class Failures:
+    """The paths that have failed, and all that lead to them. Adding one costs nothing for its depth."""
+
+    def __init__(self) -> None:
+        self._tree: dict[str, Any] = {}
+        self._branches: dict[int, tuple[Path, dict[str, Any]]] = {id(None): (None, self._tree)}
+
+    def add(self, path: Path) -> None:
+        new = []
+        while path and id(path) not in self._branches:
+            new.append(path)
+            path = path[0]
+        branch = self._branches[id(path)][1]
+        for step in reversed(new):
+            branch = branch.setdefault(str(step[1]), {})
+            self._branches[id(step)] = step, branch
+
+    def __contains__(self, tokens: list[str]) -> bool:
+        branch = self._tree
+        for token in tokens:
+            if token not in branch:
+                return False
+            branch = branch[token]
+        return True
 
 
 class Builder:
     """Positions given to these methods are indexes into `_text`, the piece being read."""
 
     __slots__ = (
+        "_after_comma",
         "_checker",
         "_container",
         "_events",
         "_failures",
-        "_has_decimals",
+        "_huge_numbers",
         "_key",
         "_max_depth",
         "_max_values",
@@ -34,6 +61,7 @@ class Builder:
         "_state",
         "_text",
         "_values",
+        "_watched",
         "complete",
         "violation",
     )
@@ -45,17 +73,19 @@ class Builder:
         self._max_depth = max_depth
         self._max_values = max_values
         self._events: list[tuple[Any, ...]] | None = [] if events else None
-        self._failures: dict[str, Any] | None = None  # a tree of the paths that have failed
+        self._failures: Failures | None = None
         self._state = VALUE
         self._text = ""
         self._size = 0  # bytes up to the end of `_text`
         self._values = 0
-        self._has_decimals = False
+        self._huge_numbers = False
         self._root: Any = None
         self._container: Any = None  # the innermost unfinished array or object; values join it when complete
         self._outer: list[Any] = []  # what `_container` was before each of them began
         self._path: Path = None  # of the innermost unfinished value
         self._key = ""
+        self._after_comma = VALUE
+        self._watched = checker.watchers if checker else []
 
     def _offset(self, at: int) -> int:
         return self._size - utf8_length(self._text[at:])
@@ -64,19 +94,18 @@ class Builder:
         return ParseError(kind, reason, self._offset(at))
 
     def _begin(self, kind: str, at: int) -> None:
-        self._values += 1
-        if self._values > self._max_values:
+        self._values = count = self._values + 1
+        if count > self._max_values:
             raise self._error(Problem.TOO_LARGE, f"more than {self._max_values:,} values", at)
-        container, checker = self._container, self._checker
-        if type(container) is dict:
+        if self._after_comma == KEY:
             self._path = (self._path, self._key)
-        elif container is not None:
-            if checker and (fault := checker.item(len(container))):
+        elif self._container is not None:
+            if self._checker and (fault := self._checker.item(len(self._container))):
                 self._fail(fault, at, blame_member=True)
-            self._path = (self._path, len(container))
+            self._path = (self._path, len(self._container))
         if self._events is not None:
             self._events.append((STARTED, self._path))
-        if checker and (fault := checker.begin(kind)):
+        if self._checker and (fault := self._checker.begin(kind)):
             self._fail(fault, at)
 
     def _end(self, value: Any, at: int) -> None:
@@ -84,7 +113,7 @@ class Builder:
         if self._checker:
             try:
                 # The library's time on a number grows with its exponent, so size says nothing about it.
-                fault = self._checker.end(value, float("inf") if self._has_decimals else self._size)
+                fault = self._checker.end(value, float("inf") if self._huge_numbers else self._size)
             except TooCostlyError:
                 raise self._error(
                     Problem.TOO_LARGE, "a string too costly to match to its pattern", at
@@ -99,7 +128,7 @@ class Builder:
             self._end_document(value)
             return
         self._path, token = path
-        if type(token) is str:
+        if self._after_comma == KEY:
             self._container[token] = value
         else:
             self._container.append(value)
@@ -115,11 +144,15 @@ class Builder:
             raise self._error(Problem.TOO_DEEP, f"nesting deeper than {self._max_depth:,} levels", at)
         self._begin("object" if bracket == "{" else "array", at)
         self._outer.append(self._container)
-        self._container, self._state = ({}, FIRST_KEY) if bracket == "{" else ([], FIRST_ITEM)
+        if bracket == "{":
+            self._container, self._state, self._after_comma = {}, FIRST_KEY, KEY
+        else:
+            self._container, self._state, self._after_comma = [], FIRST_ITEM, VALUE
 
     def _close(self, at: int) -> None:
         value = self._container
         self._container = self._outer.pop()
+        self._after_comma = KEY if type(self._container) is dict else VALUE
         try:
             self._end(value, at)
         except ParseError:
@@ -127,36 +160,19 @@ class Builder:
             self._container = value
             raise
 
-    def _end_key(self, key: str, at: int) -> None:
-        if key in self._container:
-            raise self._error(Problem.DUPLICATE_KEY, "a duplicate key", at)
-        self._key = key
-        self._state = COLON
-        if self._checker and (fault := self._checker.member(key, len(self._container))):
-            self._fail(fault, at, blame_member=True)
-
-    def _progress(self) -> None:
-        """Note that a string or number grew, once until the events are next read."""
-        events = self._events
-        if events is not None and not (events and events[-1][0] is PROGRESSED):
-            events.append((PROGRESSED, self._path))
-
     def _fail(self, fault: Fault, at: int, *, blame_member: bool = False) -> None:
-        tokens = tokens_along(self._path)
         if self._failures is None:
-            self._failures = {}
-        branch = self._failures
+            self._failures = Failures()
+        path = self._path
+        for token in fault.path:
+            path = (path, token)
         # A fault found at a container's end leaves the status of its complete members as it was.
-        for token in (*tokens, *fault.path) if blame_member else tokens:
-            branch = branch.setdefault(str(token), {})
-        if self.violation and self._events is None:
-            return
-        violation = Violation(
-            pointer_to((*tokens, *fault.path)), fault.keyword, self._offset(at), fault.detail
-        )
-        self.violation = self.violation or violation
-        if self._events is not None:
-            self._events.append((Change.VALIDATION_FAILED, None, violation))
+        self._failures.add(path if blame_member else self._path)
+        if not self.violation or self._events is not None:
+            event = (Change.VALIDATION_FAILED, path, (fault.keyword, self._offset(at), fault.detail))
+            self.violation = self.violation or Event(*event).violation
+            if self._events is not None:
+                self._events.append(event)
 
     def _adopt(self, value: Any, size: int) -> bool:
         """Take a whole member or document at once, unless something in it needs a closer look."""

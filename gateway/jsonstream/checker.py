@@ -15,7 +15,18 @@ from .watchers import Watch, Watcher
 
 
 class Checker:
-    __slots__ = ("_failed", "_judge", "_links", "_next", "_plain", "_plan", "_root", "_states", "watchers")
+    __slots__ = (
+        "_failed",
+        "_fatal",
+        "_judge",
+        "_links",
+        "_next",
+        "_plain",
+        "_plan",
+        "_root",
+        "_states",
+        "watchers",
+    )
 
     def __init__(self, schema: CompiledSchema, plain_decimals: bool) -> None:
         self._plan = Plan.of(schema)
@@ -26,7 +37,8 @@ class Checker:
         self._links: list[Link] = []
         self._next = self._plan.root
         self._failed = 0  # this many of the outermost unfinished values have failed
-        self.watchers: list[tuple[Node, str, Watcher]] = []
+        self._fatal: dict[int, set[tuple[Node, ...]]] = {}  # by level, losses known to reach the root
+        self.watchers: list[tuple[Node, str, Watcher]] = []  # shared with the parser
 
     def member(self, key: str, count: int) -> Fault | None:
         """A key has arrived in an object that already had `count` members."""
@@ -66,7 +78,7 @@ class Checker:
         return None
 
     def _watch(self, watches: list[tuple[Node, Watch]]) -> None:
-        self.watchers = [(node, keyword, start()) for node, (keyword, start) in watches]
+        self.watchers[:] = [(node, keyword, start()) for node, (keyword, start) in watches]
 
     def text(self, piece: str) -> tuple[int, Fault] | None:
         """More of a watched string or number. A fault comes with the index of its character."""
@@ -78,9 +90,9 @@ class Checker:
             return None
         for index in sorted(hits):
             if fault := self._kill(tuple(hit for hit in hits[index] if hit[0] in self._states[-1].live)):
-                self.watchers = []
+                self.watchers.clear()
                 return index, fault
-        self.watchers = [entry for entry in self.watchers if entry[0] in self._states[-1].live]
+        self.watchers[:] = [entry for entry in self.watchers if entry[0] in self._states[-1].live]
         return None
 
     def end(self, value: Any, size: float) -> Fault | None:
@@ -90,9 +102,7 @@ class Checker:
         """
         states = self._states
         fault = None
-        if len(states) <= self._failed:
-            self._failed -= 1
-        else:
+        if len(states) > self._failed:
             deaths: Deaths = ()
             for node, judged in states[-1].finishers(KINDS[type(value)]):
                 try:
@@ -101,14 +111,17 @@ class Checker:
                     continue
                 if found:
                     deaths += ((node, found),)
-            if deaths and (fault := self._kill(deaths)):
-                self._failed -= 1
-            elif len(states) == 1:  # the last word
+            if deaths:
+                fault = self._kill(deaths)
+            if len(states) == 1 and not fault:  # the last word
                 fault = Judge(self._plan.library).fault(self._root, value, size)
         states.pop()
+        if self._failed > len(states):
+            self._failed = len(states)
+            self._fatal.pop(len(states), None)
         self._links.pop()
         if self.watchers:
-            self.watchers = []
+            self.watchers.clear()
         return fault
 
     def _kill(self, deaths: Deaths) -> Fault | None:
@@ -127,12 +140,18 @@ class Checker:
         """The states that change, from the innermost outwards, or none if the root cannot survive."""
         dead = tuple(node for node, _ in deaths)
         changed = []
+        losses = []
         for level in reversed(range(len(self._states))):
+            if dead in self._fatal.get(level, ()):
+                break
             state = self._states[level].without(dead)
             changed.append(state)
             if len(state.entries) == len(self._states[level].entries):
                 return changed
+            losses.append((level, dead))
             dead = tuple(owner for owner, child in self._links[level].owners if child not in state.live)
+        for level, dead in losses:  # so that many faults deep down do not each climb to the root
+            self._fatal.setdefault(level, set()).add(dead)
         return []
 
     def accepts(self, value: Any, size: int) -> bool:

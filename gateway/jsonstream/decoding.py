@@ -29,7 +29,7 @@ def decode(held: bytes | str, piece: bytes | str) -> tuple[str, int, bytes | str
 
 def _pair_surrogates(text: str) -> tuple[str, int, str, bool]:
     try:
-        return text, len(text.encode()), "", True
+        return text, len(text if text.isascii() else text.encode()), "", True
     except UnicodeEncodeError:
         text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
     held = text[-1] if "\ud800" <= text[-1] < "\udc00" else ""

@@ -1,6 +1,7 @@
 """The JSON grammar as a state machine. No character is read more than a few times, and failure is final."""
 
 import re
+from copy import copy
 from decimal import Decimal
 
 from .builder import (
@@ -18,16 +19,16 @@ from .builder import (
 )
 from .checker import Checker
 from .decoding import decode, utf8_length
-from .shortcut import scan_items, scan_value
+from .shortcut import has_long_run, scan_items, scan_value
 from .tokens import (
     BROKEN,
     CLOSED,
     LITERALS,
+    LONG_NUMBER,
     MAX_EXPONENT_DIGITS,
     MAX_NUMBER_LENGTH,
-    NUMBER_PREFIX,
-    OPEN,
     WHITESPACE,
+    match_number,
     read_number,
     read_string,
     skip_characters,
@@ -37,12 +38,12 @@ from .vocabulary import ParseError, Problem
 RUNAWAY_WHITESPACE = 4096
 
 _WINDOW = 1 << 16  # a larger push is read in pieces, so that each call into C is short
-_SHORTCUT_MINIMUM = 64  # below this, a failed shortcut costs more than a good one saves
+_SMALL_PIECE = 64  # below this, a failed shortcut costs more than a good one saves
 _SHORTCUT_CREDIT = 8  # how many times over failed shortcuts may read a piece
-_MAX_PARTS = 1024
+_SHORT_STRING = 100  # past this the C scanner looks for control characters faster than `isprintable`
+_MAX_RECENT = 1024
 
 _BLANKS = re.compile(r"[ \t\n\r]*")
-_HALF_RUNAWAY = re.compile(rf"[ \t\n\r]{{{RUNAWAY_WHITESPACE // 2}}}")
 _LITERAL_BY_INITIAL = {word[0]: word for word in LITERALS}
 _EXPECTED = {
     VALUE: "expected a value",
@@ -60,10 +61,14 @@ class Parser(Builder):
         "_carry",
         "_closed",
         "_credit",
+        "_decoded",
+        "_direct",
         "_held",
-        "_parts",
+        "_inspect_from",
         "_plain",
+        "_recent",
         "_string",
+        "_vetted",
         "runaway_at",
     )
 
@@ -73,97 +78,120 @@ class Parser(Builder):
         Builder.__init__(self, checker, max_depth, max_values, events)
         self.runaway_at: int | None = None
         self._plain = plain_decimals
+        self._inspect_from = 0 if plain_decimals else LONG_NUMBER  # shorter numbers are judged at their end
         self._closed: ValueError | None = None  # what a further push raises
         self._held: bytes | str = ""  # half a character
         self._carry = ""  # an unfinished number, literal or escape, to be read again with the next piece
-        self._string = ""  # the unfinished string or key is this and then `_parts`
-        self._parts: list[str] = []
-        self._blanks = (0, 0)  # the offsets between which whitespace last ran up to the end of a piece
-        self._credit = 0
+        self._string = ""  # the unfinished string or key is this and then `_recent`
+        self._recent = ""
+        self._blanks = 0  # whitespace characters in a row
+        self._direct = _SMALL_PIECE  # ASCII pieces shorter than this need no decoding
+        self._decoded: str | None = None  # the piece that `_decode` is handing back to `push`
+        self._credit = 0 if events else _SMALL_PIECE  # how much more text failed shortcuts may read
+        self._vetted = False  # whether this piece is known to have no long run
 
     def push(self, data: bytes | str) -> None:
         """Read the next piece, cut anywhere. After a `ParseError`, every call raises it again."""
-        if self._closed:
-            raise self._closed
+        # One function, because with pieces of a few characters each call counts.
+        end = len(data)
+        if type(data) is not str or not ((end < self._direct and data.isascii()) or data is self._decoded):
+            self._decode(data)
+            return
+        self._size += end
+        self._text = data
         try:
-            if type(data) is str and data.isascii() and len(data) <= _WINDOW and not self._held:
-                self._size += len(data)
-                self._read(data)
-                return
-            for start in range(0, len(data), _WINDOW):
-                text, size, self._held, well_formed = decode(self._held, data[start : start + _WINDOW])
-                self._size += size
-                self._read(text)
-                if not well_formed:
-                    raise ParseError(Problem.ENCODING, "invalid UTF-8", self._size)
+            if self._state < IN_STRING:
+                at = 0
+            elif self._carry:
+                known = len(self._carry)
+                self._text = data = self._carry + data
+                end += known
+                at = self._read_number(data, 0, known) if self._state == IN_NUMBER else self._reread(data)
+            else:
+                at = self._read_string(data, 0)
+            while at < end:
+                char = data[at]
+                at += 1
+                if char in WHITESPACE:
+                    if self._blanks:
+                        at = self._read_whitespace(data, at - 1)
+                    else:
+                        self._blanks = 1
+                    continue
+                self._blanks = 0
+                state = self._state
+                if state <= FIRST_ITEM:
+                    at = self._read_value(data, at - 1, char)
+                elif char == '"' and state <= KEY:
+                    self._state = IN_KEY
+                    if at < end:
+                        at = self._read_string(data, at)
+                elif char == ":" and state == COLON:
+                    self._state = VALUE
+                elif char == "," and state == AFTER_VALUE and not self.complete:
+                    self._state = self._after_comma
+                else:
+                    self._read_closer(char, at - 1)
         except ParseError as error:
-            self._closed = error
+            self._shut(error)
             raise
+
+    def _reread(self, text: str) -> int:
+        self._carry = ""
+        return (
+            self._read_literal(text, 0) if self._state == IN_LITERAL else self._read_escaped_string(text, 0)
+        )
+
+    def _shut(self, error: ValueError) -> ValueError:
+        self._closed = copy(error)  # without the traceback, which would keep this stream alive in a cycle
+        self._direct = 0
+        self._decoded = None
+        return error
+
+    def _decode(self, data: bytes | str) -> None:
+        if self._closed:
+            raise copy(self._closed)
+        for start in range(0, len(data), _WINDOW):
+            text, size, self._held, well_formed = decode(self._held, data[start : start + _WINDOW])
+            self._push_decoded(text, size)
+            if not well_formed:
+                raise self._shut(ParseError(Problem.ENCODING, "invalid UTF-8", self._size))
+        self._direct = 0 if self._held else _SMALL_PIECE
+
+    def _push_decoded(self, text: str, size: int) -> None:
+        if size >= _SMALL_PIECE and self._events is None:
+            self._credit = len(text) * _SHORTCUT_CREDIT
+            self._vetted = False
+        self._size += size - len(text)
+        self._decoded = text
+        self.push(text)
+        self._decoded = None
+        self._credit = 0
 
     def finish(self) -> None:
         """Declare the input over. Raises `ParseError` unless it was exactly one document."""
         if isinstance(self._closed, ParseError):
-            raise self._closed
+            raise copy(self._closed)
         try:
             if self._held or not self.complete:
                 self._read_last()
         except ParseError as error:
-            self._closed = error
+            self._shut(error)
             raise
-        self._closed = ValueError("the stream is finished")
+        self._shut(ValueError("the stream is finished"))
 
     def _read_last(self) -> None:
         if self._held and self._state not in (IN_STRING, IN_KEY):
             if isinstance(self._held, bytes):
                 raise ParseError(Problem.ENCODING, "invalid UTF-8", self._size)
-            self._size += utf8_length(self._held)
-            self._read(self._held)  # raises: half a pair is a character that only a string can hold
+            self._push_decoded(self._held, utf8_length(self._held))  # raises: only a string can hold it
         if self._state == IN_NUMBER and self._container is None and self._carry[-1].isdigit():
             self._text = self._carry
             self._end_number(self._carry, len(self._carry))
-            self._carry = ""
         if not self.complete:
             held = len(self._held) if isinstance(self._held, bytes) else utf8_length(self._held)
             reason = "the document is unfinished" if self._values else "the document is empty"
             raise ParseError(Problem.TRUNCATED, reason, self._size + held)
-
-    def _read(self, text: str) -> None:
-        known = len(self._carry)
-        if known:
-            text = self._carry + text
-            self._carry = ""
-        self._text = text
-        end = len(text)
-        state = self._state
-        self._credit = self._shortcut_credit(text) if end >= _SHORTCUT_MINIMUM else 0
-        if state < IN_STRING:
-            at = 0
-        elif state <= IN_KEY:
-            at = self._read_string(text, 0)
-        elif state == IN_NUMBER:
-            at = self._read_number(text, 0, known)
-        else:
-            at = self._read_literal(text, 0)
-        while at < end:
-            char = text[at]
-            state = self._state
-            if char in WHITESPACE:
-                at += 1
-                if at == 1 or at == end or text[at] in WHITESPACE:
-                    at = self._read_whitespace(text, at - 1)
-            elif state <= FIRST_ITEM:
-                at = self._read_value(text, at, char)
-            elif state == COLON and char == ":":
-                self._state = VALUE
-                at += 1
-            elif state <= KEY and char == '"':
-                self._state = IN_KEY
-                at = self._read_string(text, at + 1)
-            elif state == AFTER_VALUE and char == "," and not self.complete:
-                self._state = KEY if type(self._container) is dict else VALUE
-                at += 1
-            else:
-                at = self._read_closer(char, at)
 
     def _read_closer(self, char: str, at: int) -> int:
         if self.complete:
@@ -175,21 +203,14 @@ class Parser(Builder):
         return at + 1
 
     def _read_whitespace(self, text: str, start: int) -> int:
-        end = len(text)
-        stop = end if start + 1 == end else _BLANKS.match(text, start).end()  # type: ignore[union-attr]
-        if stop < end and start and stop - start < RUNAWAY_WHITESPACE:
-            return stop
-        until = self._size if stop == end else self._offset(stop)
-        since = until - stop + start
-        if since == self._blanks[1]:
-            since = self._blanks[0]
-        self._blanks = (since, until)
-        if until - since >= RUNAWAY_WHITESPACE and self.runaway_at is None:
-            self.runaway_at = since + RUNAWAY_WHITESPACE - 1
+        stop: int = _BLANKS.match(text, start).end()  # type: ignore[union-attr]
+        self._blanks += stop - start
+        if self._blanks >= RUNAWAY_WHITESPACE and self.runaway_at is None:
+            self.runaway_at = self._offset(stop) - self._blanks + RUNAWAY_WHITESPACE - 1
         return stop
 
     def _read_value(self, text: str, at: int, char: str) -> int:
-        if (self._credit > 0 or self._container is None) and (end := self._take_shortcut(text, at)) > at:
+        if self._credit and (end := self._take_shortcut(text, at)) > at:
             return end
         if char == '"':
             self._begin("string", at)
@@ -208,25 +229,21 @@ class Parser(Builder):
             return self._read_literal(text, at)
         return self._read_closer(char, at)
 
-    def _shortcut_credit(self, text: str) -> int:
-        """No shortcut is taken where it would skip events, or might pass over runaway whitespace."""
-        if self._events is not None:
-            return 0
-        for at in range(0, len(text) - RUNAWAY_WHITESPACE // 2, RUNAWAY_WHITESPACE // 2):
-            if _HALF_RUNAWAY.match(text, at):
-                return 0
-        return len(text) * _SHORTCUT_CREDIT
-
     def _take_shortcut(self, text: str, at: int) -> int:
-        if type(self._container) is list:
-            return self._take_items(text, at)
+        if self._credit < 0 or len(text) < _SMALL_PIECE:
+            self._credit = 0  # a small piece is tried once, as it may be the whole document
         if self._container is None:
-            allowed = self._credit or (len(text) < _SHORTCUT_MINIMUM and self._events is None)
-            promising = allowed and text[at] + text.rstrip()[-1:] in ("{}", "[]")
+            promising = text[at] + text.rstrip()[-1:] in ("{}", "[]")
         else:
-            promising = text[at] == "{"
+            promising = self._credit > 0 and (text[at] == "{" or type(self._container) is list)
         if not promising:
             return at
+        if not self._vetted and len(text) > _SMALL_PIECE and has_long_run(text):
+            self._credit = 0
+            return at
+        self._vetted = True
+        if type(self._container) is list:
+            return self._take_items(text, at)
         value, end = scan_value(text, at, self._plain)
         if end > at and self._adopt(value, end - at):
             return end
@@ -246,68 +263,81 @@ class Parser(Builder):
         return stop
 
     def _read_string(self, text: str, start: int) -> int:
-        stop = text.find('"', start)
-        piece, ending = (text[start:], OPEN) if stop < 0 else (text[start:stop], CLOSED)
-        if "\\" in piece or not piece.isprintable():
-            piece, stop, ending = read_string(text, start)
-            if ending == OPEN:
-                self._carry = text[stop:]
-        in_key = self._state == IN_KEY
-        if piece and not in_key:
-            if self._events is not None and ending != CLOSED:
-                self._progress()
-            if self._checker and self._checker.watchers and (hit := self._checker.text(piece)):
-                self._fail(hit[1], skip_characters(text, start, hit[0]))
-        parts = self._parts
-        if ending != CLOSED:
-            parts.append(piece)
-            if len(parts) > _MAX_PARTS or len(piece) > _MAX_PARTS:
-                self._gather()
-            if ending == BROKEN:
-                reason = "an invalid escape" if text[stop] == "\\" else "a control character in a string"
-                raise self._error(Problem.SYNTAX, reason, stop)
-            return len(text)
+        piece, closed, _ = (text[start : start + _SHORT_STRING] if start else text).partition('"')
+        size = len(piece)
+        if "\\" in piece or size >= _SHORT_STRING or not piece.isprintable():
+            return self._read_escaped_string(text, start)
+        if self._watched:
+            self._watch(piece, start)
+        if closed:
+            self._end_string(piece, start + size)
+            return start + size + 1
+        self._recent += piece
+        if len(self._recent) > _MAX_RECENT:
+            self._gather()
+        return start + size
+
+    def _read_escaped_string(self, text: str, start: int) -> int:
+        piece, stop, ending = read_string(text, start)
+        if self._watched:
+            self._watch(piece, start)
+        if ending == CLOSED:
+            self._end_string(piece, stop)
+            return stop + 1
+        self._recent += piece
+        if len(self._recent) > _MAX_RECENT:
+            self._gather()
+        if ending == BROKEN:
+            reason = "an invalid escape" if text[stop] == "\\" else "a control character in a string"
+            raise self._error(Problem.SYNTAX, reason, stop)
+        self._carry = text[stop:]
+        return len(text)
+
+    def _watch(self, piece: str, start: int) -> None:
+        if self._checker and (hit := self._checker.text(piece)):
+            self._fail(hit[1], skip_characters(self._text, start, hit[0]))
+
+    def _end_string(self, piece: str, at: int) -> None:
         if self._string:
-            parts.append(piece)
+            self._recent += piece
             piece, self._string = self._gather(), ""
-        elif parts:
-            piece = "".join(parts) + piece
-            parts.clear()
-        if in_key:
-            self._end_key(piece, stop)
+        elif self._recent:
+            piece = self._recent + piece
+            self._recent = ""
+        if self._state != IN_KEY:
+            self._end(piece, at)
+        elif piece in self._container:
+            raise self._error(Problem.DUPLICATE_KEY, "a duplicate key", at)
         else:
-            self._end(piece, stop)
-        return stop + 1
+            self._key = piece
+            self._state = COLON
+            if self._checker and (fault := self._checker.member(piece, len(self._container))):
+                self._fail(fault, at, blame_member=True)
 
     def _gather(self) -> str:
         """The unfinished string. CPython grows it in place while this local is its only reference."""
         string, self._string = self._string, ""
-        string += "".join(self._parts)
-        self._parts.clear()
-        self._string = string
+        string += self._recent
+        self._string, self._recent = string, ""
         return string
 
     def _read_number(self, text: str, start: int, known: int) -> int:
         """Read a number whose first `known` characters have been seen before."""
-        token: str = NUMBER_PREFIX.match(text, start)[0]  # type: ignore[index]
+        self._carry = token = match_number(text, start)[0]  # type: ignore[index]
         stop = start + len(token)
-        if self._plain or len(token) > MAX_NUMBER_LENGTH:
+        if stop - start > self._inspect_from:
             self._inspect_number(token, start, known)
-        self._carry = token
-        if stop == len(text):
-            if self._events is not None and len(token) > known:
-                self._progress()
-            return stop
-        if text[stop] not in ",]} \t\n\r" or token[-1] > "9" or token[-1] < "0":
-            raise self._error(Problem.SYNTAX, "a malformed number", stop)
-        self._end_number(token, stop)
-        self._carry = ""
+        if stop < len(text):
+            if text[stop] not in ",]} \t\n\r" or token[-1] not in "0123456789":
+                raise self._error(Problem.SYNTAX, "a malformed number", stop)
+            self._end_number(token, stop)
         return stop
 
     def _inspect_number(self, token: str, start: int, known: int) -> None:
+        self._huge_numbers |= len(token) > LONG_NUMBER
         allowed = token[: MAX_NUMBER_LENGTH + token.startswith("-")]
         digits = allowed.lower().partition("e")[0] if self._plain else allowed
-        if self._checker and self._checker.watchers and (hit := self._checker.text(digits[known:])):
+        if self._checker and (hit := self._checker.text(digits[known:])):
             self._fail(hit[1], start + known + hit[0])
         self._carry = digits
         if len(digits) < len(allowed):
@@ -323,8 +353,9 @@ class Parser(Builder):
             reason = f"an exponent of more than {MAX_EXPONENT_DIGITS} digits"
             raise self._error(Problem.TOO_LARGE, reason, stop) from None
         if type(number) is Decimal:
-            self._has_decimals = True
+            self._huge_numbers = True
         self._end(number, stop)
+        self._carry = ""
 
     def _read_literal(self, text: str, start: int) -> int:
         word = _LITERAL_BY_INITIAL[text[start]]

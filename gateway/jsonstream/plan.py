@@ -36,6 +36,7 @@ class _Spelled(Node):
 
     def __init__(self, keyword: str, value: Any) -> None:
         super().__init__()
+        self.bulk = 0  # not recursive, and with its infinite weight never given to the library
         self.keyword = keyword
         self.assertions = {"type": KINDS[type(value)]}
         if type(value) is dict:

@@ -5,13 +5,15 @@ Anything unusual is declined, and the parser reads it character by character.
 
 import json
 import re
-import sys
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
-from .tokens import MAX_NUMBER_LENGTH, WHITESPACE, read_number
+from .tokens import LONG_NUMBER, WHITESPACE, read_number
 
 _SEPARATOR = re.compile(r"[ \t\n\r]*(?:,[ \t\n\r]*|(?=\]))")
+_STRIDE = LONG_NUMBER // 2
+_LONG_RUN = re.compile(rf"[ \t\n\r]{{{_STRIDE}}}|[0-9]{{{_STRIDE}}}")
 _DECLINED = (ValueError, OverflowError, StopIteration, RecursionError)
 
 
@@ -22,13 +24,13 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _number(token: str) -> int | float:
-    if len(token) <= MAX_NUMBER_LENGTH and isinstance(number := read_number(token), int | float):
+def _number(token: str) -> float:
+    if type(number := read_number(token)) is float:
         return number
     raise ValueError
 
 
-def _plain_decimal(token: str) -> int | float:
+def _plain_decimal(token: str) -> float:
     return _decline(token) if "e" in token or "E" in token else _number(token)
 
 
@@ -37,15 +39,17 @@ def _decline(_token: str) -> Any:
 
 
 def _scanner(parse_float: Callable[[str], Any]) -> Callable[[str, int], tuple[Any, int]]:
-    parse_int = int if sys.get_int_max_str_digits() == MAX_NUMBER_LENGTH else _number
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_unique, parse_float=parse_float, parse_int=parse_int, parse_constant=_decline
-    )
+    decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_float=parse_float, parse_constant=_decline)
     scan: Callable[[str, int], tuple[Any, int]] = vars(decoder)["scan_once"]
     return scan
 
 
 _SCANNERS = (_scanner(_number), _scanner(_plain_decimal))
+
+
+def has_long_run(text: str) -> bool:
+    """Whether the text may hold runaway whitespace or a long number, which the scanner would not report."""
+    return any(map(_LONG_RUN.match, repeat(text), range(0, len(text) - _STRIDE, _STRIDE)))
 
 
 def scan_value(text: str, start: int, plain_decimals: bool) -> tuple[Any, int]:

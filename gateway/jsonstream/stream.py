@@ -12,7 +12,7 @@ from .checker import Checker
 from .parser import Parser
 from .report import Constraint, report_on
 from .tokens import LITERALS, read_number
-from .vocabulary import Event, NumberProfile, Syntax, Validation, tokens_along
+from .vocabulary import Change, Event, NumberProfile, Syntax, Validation, tokens_along
 
 MAX_DEPTH = 1024
 MAX_VALUES = 2_000_000  # collecting or freeing many more would pause the whole process
@@ -32,7 +32,7 @@ class Stream(Parser):
     With `events=False`, `changes()` stays empty and large pushes are read several times faster.
     """
 
-    __slots__ = ("_schema",)
+    __slots__ = ("_reported", "_schema")
 
     def __init__(
         self,
@@ -46,6 +46,7 @@ class Stream(Parser):
         if schema is not None and not isinstance(schema, CompiledSchema):
             schema = compile_schema(schema)
         self._schema: CompiledSchema | None = schema
+        self._reported = (0, 0)  # which value last progressed, and how far
         plain = numbers is NumberProfile.PLAIN_DECIMAL
         Parser.__init__(
             self, Checker(schema, plain) if schema else None, max_depth, max_values, events, plain
@@ -62,11 +63,16 @@ class Stream(Parser):
         return report_on(self._schema, self._plain) if self._schema else []
 
     def changes(self) -> list[Event]:
-        """The events since the last call, in order."""
-        if not self._events:
+        """The events since the last call, in order. An unfinished string or number that grew gives one."""
+        if self._events is None:
             return []
-        events, self._events = self._events, []
-        return [Event(*event) for event in events]
+        events = [Event(*event) for event in self._events]
+        self._events.clear()
+        length = len(self._carry) if self._state == IN_NUMBER else len(self._string) + len(self._recent)
+        if self._state in (IN_STRING, IN_NUMBER) and length and self._reported != (self._values, length):
+            self._reported = (self._values, length)
+            events.append(Event(Change.VALUE_PROGRESSED, self._path))
+        return events
 
     def status(self, pointer: str = "") -> Syntax:
         depth, value = self._find(pointer)
@@ -84,23 +90,17 @@ class Stream(Parser):
                 value = self._snapshot(depth)
             if value is _NOTHING:
                 raise KeyError(pointer)
-        return _with_floats(value) if self._has_decimals else value
+        return _with_floats(value) if self._huge_numbers else value
 
     def validation(self, pointer: str = "") -> Validation:
         depth, value = self._find(pointer)
         if depth is None and value is _NOTHING:
             return Validation.PENDING
-        if self._has_failed(pointer):
+        if self._failures and tokens_of(pointer) in self._failures:
             return Validation.INVALID if depth is None else Validation.IRRECOVERABLE
         if depth is None:
             return Validation.VALID
         return Validation.VALID_SO_FAR if self._holds_so_far(depth) else Validation.PENDING
-
-    def _has_failed(self, pointer: str) -> bool:
-        branch = self._failures
-        for token in tokens_of(pointer):
-            branch = branch.get(token) if branch else None
-        return branch is not None
 
     def _holds_so_far(self, depth: int) -> bool:
         if not self._checker:

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from json import decoder
 
+from gateway.schema.values import EXACT_FLOATS
+
 MAX_NUMBER_LENGTH = 4300  # not counting the sign; Python's own limit, as converting digits is quadratic
 MAX_EXPONENT_DIGITS = 9
+LONG_NUMBER = 512  # digits, from which the schema library's time on a number is out of proportion
 
 WHITESPACE = " \t\n\r"
 LITERALS = {"true": True, "false": False, "null": None}
 
 # The longest text that is a number or the start of one.
-NUMBER_PREFIX = re.compile(
-    r"-?(?:(?:0|[1-9][0-9]*)(?:\.(?:[0-9]+(?:[eE][+-]?[0-9]*)?)?|[eE][+-]?[0-9]*)?)?",
-)
+match_number = re.compile(
+    r"-?+(?:(?:0|[1-9][0-9]*+)(?:\.(?:[0-9]++(?:[eE][+-]?[0-9]*|)|)|[eE][+-]?[0-9]*|)|)"
+).match
 
 _HIGH = r"\\u[dD][89abAB][0-9a-fA-F]{2}"
 _LOW = r"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
@@ -36,6 +40,10 @@ def read_string(text: str, start: int) -> tuple[str, int, int]:
 
     Returns the characters, where they stop in `text`, and which of the three stopped them.
     """
+    if start:  # most strings end in the piece in which they begin
+        with suppress(ValueError):
+            decoded, end = _scan_string(text, start)
+            return decoded, end - 1, CLOSED
     stop = _stable_end(text, start)
     try:
         decoded, end = _scan_string(text[:stop] + '"', start)
@@ -77,6 +85,6 @@ def read_number(token: str) -> int | float | Decimal:
     elif len(token.lower().partition("e")[2].lstrip("+-0")) > MAX_EXPONENT_DIGITS:
         raise OverflowError
     number = float(token)
-    if abs(number) < 2**53 and (repr(number) == token or Decimal(repr(number)) == Decimal(token)):
+    if abs(number) < EXACT_FLOATS and (repr(number) == token or Decimal(repr(number)) == Decimal(token)):
         return number
     return Decimal(token)

@@ -87,16 +87,20 @@ class Change(Enum):
 class Event:
     """One change. Only `VALIDATION_FAILED` has a `violation`."""
 
-    __slots__ = ("_path", "kind", "violation")
+    __slots__ = ("_failure", "_path", "kind")
 
-    def __init__(self, kind: Change, path: Path, violation: Violation | None = None) -> None:
+    def __init__(self, kind: Change, path: Path, failure: tuple[str, int, str] | None = None) -> None:
         self.kind = kind
-        self.violation = violation
         self._path = path
+        self._failure = failure
 
     @property
     def pointer(self) -> str:
-        return self.violation.pointer if self.violation else pointer_to(tokens_along(self._path))
+        return pointer_to(tokens_along(self._path))
+
+    @property
+    def violation(self) -> Violation | None:
+        return Violation(self.pointer, *self._failure) if self._failure else None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Event):

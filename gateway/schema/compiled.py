@@ -1,9 +1,9 @@
 """Compile a schema once, and keep it in a cache that is bounded in entries and in bytes."""
 
 import json
-import re
 import threading
 from collections import OrderedDict
+from decimal import Decimal
 from typing import Any
 
 import orjson
@@ -11,19 +11,18 @@ import orjson
 from .drafts import choose_draft
 from .errors import SchemaError, SchemaLimitError
 from .graph import Graph
-from .judge import UNKNOWN_SIZE, Fault, Judge
-from .library import Library, weigh
-from .values import measure
+from .judge import Fault, Judge
+from .library import Library
+from .values import EXACT_FLOATS, measure, text_size
+from .weights import weigh
 
 MAX_SCHEMA_BYTES = 2 << 20
 MAX_SCHEMA_VALUES = 100_000
 MAX_SCHEMA_DEPTH = 200
-MAX_LISTED_HUGE_INTEGERS = 256  # the library compares those of one list pair by pair
 
 MAX_CACHED_SCHEMAS = 1024
 MAX_CACHED_BYTES = 64 << 20
 
-_LISTED_HUGE_INTEGER = re.compile(rb"[\[,]-?[0-9]{16}")
 _TOO_DEEP = f"the schema is nested more than {MAX_SCHEMA_DEPTH} levels deep"
 
 
@@ -34,21 +33,17 @@ class CompiledSchema:
         schema = _load(text)
         self.draft = choose_draft(schema, len(text))
         graph = Graph(schema, self.draft, has_references=b'$ref"' in text or b'Ref"' in text)
-        weigh(graph.root)
+        weigh(graph.nodes)
         self.root = graph.root
         self.nodes = graph.nodes
         size = 1000 + len(text) // 4 + 20 * len(graph.nodes) + 2 * graph.pattern_bulk
-        self.library = Library(room=4 * size)
+        self.library = Library(graph.nodes, room=4 * size)
         self.footprint = 60 * size  # an estimate in bytes, with all that is built on first use
         self.plan: Any = None  # kept here for `gateway.jsonstream`, so that it is cached and evicted too
 
     def fault(self, value: Any) -> Fault | None:
         """Why a value made of plain Python types is invalid, or None. May raise `TooCostlyError`."""
-        try:
-            size: float = len(orjson.dumps(value))
-        except TypeError:
-            size = UNKNOWN_SIZE
-        return Judge(self.library).fault(self.root, value, size)
+        return Judge(self.library).fault(self.root, value, text_size(value))
 
     def is_valid(self, value: Any) -> bool:
         return self.fault(value) is None
@@ -106,7 +101,7 @@ def _load(text: bytes) -> Any:
     if len(text) > MAX_SCHEMA_BYTES:
         raise SchemaLimitError(f"the schema is larger than {MAX_SCHEMA_BYTES:,} bytes")
     try:
-        schema = json.loads(text)
+        schema = _DECODER.decode(text.decode())
     except RecursionError:
         raise SchemaLimitError(_TOO_DEEP) from None
     count, levels = measure([schema])
@@ -114,6 +109,13 @@ def _load(text: bytes) -> Any:
         raise SchemaLimitError(_TOO_DEEP)
     if count > MAX_SCHEMA_VALUES:
         raise SchemaLimitError(f"the schema holds more than {MAX_SCHEMA_VALUES:,} values")
-    if count > MAX_LISTED_HUGE_INTEGERS < len(_LISTED_HUGE_INTEGER.findall(text)):
-        raise SchemaLimitError(f"the schema lists more than {MAX_LISTED_HUGE_INTEGERS} integers of 16 digits")
     return schema
+
+
+def _as_written(token: str) -> int | float:
+    """The library would take `1e23` for the float's binary value, which is less."""
+    number = float(token)
+    return number if abs(number) < EXACT_FLOATS else int(Decimal(token))
+
+
+_DECODER = json.JSONDecoder(parse_float=_as_written)

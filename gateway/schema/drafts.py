@@ -1,11 +1,12 @@
 """Which draft a schema is written in, and what its keywords are called in 2020-12."""
 
+from functools import cache
 from typing import Any
 
 import jsonschema_rs
 
 from .errors import SchemaError
-from .values import pointer_to, without_surrogates
+from .values import EXACT_FLOATS, pointer_to, without_surrogates
 
 METASCHEMAS = {
     2020: "https://json-schema.org/draft/2020-12/schema",
@@ -112,24 +113,32 @@ def choose_draft(schema: Any, size: int) -> int:
 def is_schema(schema: Any, draft: int) -> bool:
     if type(schema) is not dict:
         return type(schema) is bool
-    try:
-        return jsonschema_rs.meta.is_valid({**schema, "$schema": METASCHEMAS[draft]})
-    except ValueError:
-        return jsonschema_rs.meta.is_valid({**_readable(schema), "$schema": METASCHEMAS[draft]})
+    return _metaschema(draft).is_valid(_readable(schema))
+
+
+@cache
+def _metaschema(draft: int) -> jsonschema_rs.Validator:
+    uri = METASCHEMAS[draft]
+    return jsonschema_rs.validator_for({"$schema": uri, "$ref": uri}, validate_formats=False, offline=True)
 
 
 def _readable(value: Any) -> Any:
+    """A copy that is as valid as the original, without what the library cannot read or is slow to compare."""
+    if type(value) is str:
+        return value if value.isascii() else without_surrogates(value)
     if type(value) is dict:
-        return {without_surrogates(key): _readable(item) for key, item in value.items()}
+        return {_readable(key): _readable(item) for key, item in value.items()}
     if type(value) is list:
         return list(map(_readable, value))
-    return without_surrogates(value) if type(value) is str else value
+    if type(value) is int and abs(value) >= EXACT_FLOATS:
+        return hash(hex(value)) % (EXACT_FLOATS // 2) * (1 if value > 0 else -1)
+    return value
 
 
 def _first_error(schema: Any, draft: int) -> str:
     if type(schema) is dict:
         try:
-            jsonschema_rs.meta.validate({**_readable(schema), "$schema": METASCHEMAS[draft]})
+            _metaschema(draft).validate(_readable(schema))
         except jsonschema_rs.ValidationError as error:
             return f" (see {pointer_to(error.instance_path)[:200]!r})"
     return " (it is neither an object nor a boolean)"

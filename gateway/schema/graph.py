@@ -31,7 +31,7 @@ class Graph:
             self._fill(*self._pending.pop())
         if has_references:
             _cut_loops(self.nodes)
-        if any("unevaluatedProperties" in node.one or "unevaluatedItems" in node.one for node in self.nodes):
+        if any(node.tracks_evaluation for node in self.nodes):
             for node in self.nodes:
                 node.shared = True
 
@@ -100,19 +100,16 @@ class Graph:
 
 def _cut_loops(nodes: list[Node]) -> None:
     """Drop each reference that returns to a schema without moving into the value: it adds nothing."""
-
-    def in_place(node: Node) -> list[Node]:
-        return [child for keyword, child in node.children() if keyword in IN_PLACE]
-
     seen: set[Node] = set()
     done: set[Node] = set()
     anything = Node()
+    nodes.append(anything)
 
     def unless_looping(child: Node) -> Node:
         return child if child in done else anything
 
     for root in nodes:
-        for node in post_order(root, in_place, seen):
+        for node in post_order(root, Node.in_place, seen):
             for keyword in IN_PLACE.intersection(node.one):
                 node.one[keyword] = unless_looping(node.one[keyword])
             for keyword in IN_PLACE.intersection(node.many):

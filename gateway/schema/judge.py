@@ -7,14 +7,11 @@ Answers about subschemas that can be reached twice are remembered, so fan-out is
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeAlias
 
-import orjson
-
 from .assertions import missing_key, tests_for
 from .library import Library
 from .nodes import Node
-from .values import KINDS
+from .values import KINDS, UNKNOWN_SIZE, text_size
 
-UNKNOWN_SIZE = float("inf")
 _BATCH = 256  # items of a long array that go to the library together
 
 
@@ -110,13 +107,7 @@ class Judge:
         return None
 
     def _accepts_each(self, node: Node, batch: list[Any]) -> bool | None:
-        if node.weight == UNKNOWN_SIZE:
-            return None
-        try:
-            size = len(orjson.dumps(batch))
-        except TypeError:  # huge numbers, lone surrogates and deep nesting take the long way
-            return None
-        return self._library.verdict(node, batch, size, each=True)
+        return self._library.verdict(node, batch, text_size(batch), each=True)
 
 
 def _members(node: Node, members: dict[str, Any]) -> Steps:

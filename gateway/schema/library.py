@@ -1,81 +1,38 @@
 """Whole values judged by jsonschema-rs in one call, when that call is sure to be short."""
 
+from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
 
-from .nodes import IN_PLACE, Node, post_order
+from .nodes import Node
 from .patterns import CALL_BUDGET_NS, regex_options
+from .weights import INFINITE, RecursiveWeights
 
 _MAX_BULK = 40_000  # about a microsecond of compiling each
 _MAX_HEIGHT = 40  # the library refuses deep schemas, and recurses on the C stack
-
-# Worst cases in nanoseconds for each character of the value's text, rounded well up.
-_VISIT = 25
-_PER_NAME = 10
-_PER_CHOICE = 100
-_KEYWORD_WEIGHTS = {
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "const"), 100),
-    "multipleOf": 2_000,
-    "uniqueItems": 20_000,  # quadratic on numbers that share a hash
-}
-_ONE_OF_A_KIND = frozenset(("properties", "additionalProperties", "prefixItems", "items"))
+_MAX_MEASURED = 1 << 20
 _OPTIONS = regex_options()
-
-
-def weigh(root: Node) -> None:
-    """Give each node its `weight` (time to judge), `bulk` (time to compile) and `height`.
-
-    Those of a recursive schema stay infinite, as the library can take exponential time on one.
-    """
-    for node in post_order(root, lambda node: [child for _, child in node.children()], set()):
-        weight, bulk = _own_cost(node)
-        heaviest_member = height = 0.0
-        for keyword, child in node.children():
-            bulk += child.bulk
-            height = max(height, child.height)
-            if keyword in _ONE_OF_A_KIND:
-                heaviest_member = max(heaviest_member, child.weight)
-            else:
-                weight += child.weight
-        weight += heaviest_member
-        if "unevaluatedProperties" in node.one or "unevaluatedItems" in node.one:
-            # The library goes over the subschemas again at each level, to learn what they evaluated.
-            passes = 2 + height * any(keyword in IN_PLACE for keyword, _ in node.children())
-            weight, bulk = weight * passes, bulk * passes
-        node.weight, node.bulk, node.height = weight, bulk, height + 1
-
-
-def _own_cost(node: Node) -> tuple[float, float]:
-    names = len(node.named.get("properties", ())) + len(node.named.get("dependentSchemas", ()))
-    weight, bulk = float(_VISIT), 5.0
-    for keyword, value in node.assertions.items():
-        weight += _KEYWORD_WEIGHTS.get(keyword, 0)
-        if keyword == "required":
-            names += len(value)
-        elif keyword == "dependentRequired":
-            names += len(value) + sum(map(len, value.values()))
-        elif keyword in ("enum", "const"):
-            choices = value if keyword == "enum" else [value]
-            weight += sum(1 if type(choice) is str else _PER_CHOICE for choice in choices)
-            bulk += len(repr(value)) / 10
-    for pattern in node.patterns.values():
-        # The library takes a pattern that ran out of backtracking for one that does not match.
-        weight += float("inf") if pattern.syntax.backtracks else _VISIT + pattern.ns_per_character
-        bulk += 300 + pattern.bulk
-    return weight + names * _PER_NAME, bulk + names
 
 
 class Library:
     """The validators of one schema, compiled on first use until they have used up their room."""
 
-    def __init__(self, room: float) -> None:
+    def __init__(self, nodes: list[Node], room: float) -> None:
+        self._nodes = nodes
         self._room = room
         self._validators: dict[tuple[Node, bool], jsonschema_rs.Validator | None] = {}
 
+    @cached_property
+    def _recursive(self) -> RecursiveWeights:
+        return RecursiveWeights(self._nodes)
+
     def verdict(self, node: Node, value: Any, size: float, *, each: bool = False) -> bool | None:
         """Judge a value whose text is at most `size` long, or `each` item of it. None if that is unsafe."""
-        if not node.weight * size <= CALL_BUDGET_NS:
+        weight = node.weight
+        if node.bulk == INFINITE and size < _MAX_MEASURED:
+            weight = self._recursive.weight(node, value)
+        if not weight * size <= CALL_BUDGET_NS:
             return None
         try:
             validator = self._validators[node, each]
@@ -87,14 +44,26 @@ class Library:
             return None
 
     def _compile(self, node: Node, each: bool) -> jsonschema_rs.Validator | None:
-        if node.bulk > min(_MAX_BULK, self._room) or node.height > _MAX_HEIGHT:
+        recursive = self._recursive.nodes if node.bulk == INFINITE else []
+        bulk = self._recursive.bulk if recursive else node.bulk
+        if bulk > min(_MAX_BULK, self._room):
             return None
-        self._room -= node.bulk
-        schema = {"items": _written_out(node)} if each else _written_out(node)
+        self._room -= bulk
         try:
+            schema = {"items": _mention(node)} if each else _mention(node)
+            if recursive:
+                schema["$defs"] = {str(id(target)): _written_out(target) for target in recursive}
             return jsonschema_rs.Draft202012Validator(schema, pattern_options=_OPTIONS, offline=True)
-        except ValueError:  # a lone surrogate, or a constant nested too deep
+        except ValueError:  # a lone surrogate, or too deep
             return None
+
+
+def _mention(node: Node) -> Any:
+    if node.bulk == INFINITE:
+        return {"$ref": f"#/$defs/{id(node)}"}
+    if node.height > _MAX_HEIGHT:
+        raise ValueError
+    return _written_out(node)
 
 
 def _written_out(node: Node) -> Any:
@@ -102,11 +71,11 @@ def _written_out(node: Node) -> Any:
         return False
     schema = dict(node.assertions)
     for keyword, child in node.one.items():
-        schema[keyword] = _written_out(child)
+        schema[keyword] = _mention(child)
     for keyword, children in node.many.items():
-        schema[keyword] = list(map(_written_out, children))
+        schema[keyword] = list(map(_mention, children))
     for keyword, by_name in node.named.items():
-        schema[keyword] = {name: _written_out(child) for name, child in by_name.items()}
+        schema[keyword] = {name: _mention(child) for name, child in by_name.items()}
     if "pattern" in schema:
         schema["pattern"] = node.patterns[schema["pattern"]].source
     if "patternProperties" in schema:

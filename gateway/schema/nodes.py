@@ -42,7 +42,7 @@ class Node:
         self.named: dict[str, dict[str, Node]] = {}
         self.patterns: dict[str, Pattern] = {}
         self.tests: dict[str, tuple[Test, ...]] = {}  # by kind of value, made on first use
-        # What one library call on it can cost. See `library.weigh`.
+        # What one library call on it can cost. See `weights.weigh`.
         self.weight = self.bulk = self.height = float("inf")
 
     def children(self) -> Iterator[tuple[str, "Node"]]:
@@ -53,6 +53,17 @@ class Node:
         for keyword, by_name in self.named.items():
             for node in by_name.values():
                 yield keyword, node
+
+    def subschemas(self) -> list["Node"]:
+        return [child for _, child in self.children()]
+
+    def in_place(self) -> list["Node"]:
+        """The subschemas that apply to the same value as this one."""
+        return [child for keyword, child in self.children() if keyword in IN_PLACE]
+
+    @property
+    def tracks_evaluation(self) -> bool:
+        return "unevaluatedProperties" in self.one or "unevaluatedItems" in self.one
 
     def for_member(self, key: str) -> list[tuple[str, "Node"]]:
         """The subschemas that a member's value must satisfy, each with the keyword that says so."""

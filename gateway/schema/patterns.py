@@ -1,133 +1,85 @@
 """Patterns, matched by the schema library only where the worst case is known to be short."""
 
-from typing import NamedTuple
+from bisect import bisect_left
+from functools import cached_property, lru_cache
 
 import jsonschema_rs
 
 from .errors import SchemaError, SchemaLimitError, TooCostlyError
-from .regex import (
-    MAX_NESTING,
-    UNBOUNDED,
-    Anchor,
-    Chars,
-    Choice,
-    Look,
-    NestingError,
-    Repeat,
-    Syntax,
-    Term,
-    is_anchored,
-)
+from .regex import MAX_NESTING, NestingError, Syntax, is_anchored
+from .regex_cost import backtracking_steps, size_of
 from .values import without_surrogates
 
 MAX_PATTERN_LENGTH = 20_000
-MAX_PATTERN_BULK = 200_000  # states once repeats are written out; compiling takes time in proportion
+MAX_PATTERN_BULK = 100_000  # states once repeats are written out; compiling takes time in proportion
 
 CALL_BUDGET_NS = 100_000_000  # the worst case allowed for one call into the library
-_NS_PER_THREAD = 15  # for each character, when the engine has to follow every thread
+_NS_PER_THREAD = 20  # for each character, when the engine has to follow every thread
 _NS_PER_CHARACTER = 3  # when the pattern is so small that the engine's automaton always fits its cache
+_BULKY = 5_000  # past this, `{1,1000}` is read as `{1,}` on texts too short to tell them apart
 _SMALL_PATTERN = 10
 _NS_PER_BACKTRACK = 200
+_NS_PER_STEP = 30
 _SIZE_LIMIT = 64 << 20  # never reached: MAX_PATTERN_BULK comes first
-
-
-class _Size(NamedTuple):
-    atoms: int  # with counted repeats written out
-    bulk: int
-    threads: int  # how many atoms can be in play at once, given a single starting point
-    shortest: int
-    longest: int
-    looks: bool = False
-    scan: int = 0  # the most text that one step of a backtracking engine can read
-    rescans: bool = False  # whether such a step sits in a loop that needs no backtracking
-
-
-def _size(term: Term) -> _Size:
-    match term:
-        case Chars():
-            return _Size(1, term.bulk, 1, 1, 1, scan=1)
-        case Anchor():
-            return _Size(0, 1, 0, 0, 0)
-        case Look():
-            return _size(term.body)._replace(shortest=0, looks=True)
-        case Repeat():
-            return _repeat_size(_size(term.body), term.least, term.most)
-        case Choice():
-            return _choice_size([_sequence_size(branch) for branch in term.branches])
-
-
-def _repeat_size(body: _Size, least: int, most: int) -> _Size:
-    copies = max(1, least if most == UNBOUNDED else most)
-    atoms, longest = body.atoms * copies, min(body.longest * most, UNBOUNDED)
-    threads = body.threads if body.shortest == body.longest or most == 1 else atoms
-    scan = body.scan if body.looks else longest
-    rescans = body.rescans or (body.looks and most > 1)
-    return _Size(
-        atoms, body.bulk * copies, threads, body.shortest * least, longest, body.looks, scan, rescans
-    )
-
-
-def _sequence_size(terms: tuple[Term, ...]) -> _Size:
-    total = _Size(0, 1, 0, 0, 0)
-    for part in map(_size, terms):
-        one_start = total.shortest == total.longest
-        total = _Size(
-            total.atoms + part.atoms,
-            total.bulk + part.bulk,
-            max(total.threads, part.threads) if one_start else total.threads + part.atoms,
-            total.shortest + part.shortest,
-            total.longest + part.longest,
-            total.looks or part.looks,
-            total.scan + part.scan,
-            total.rescans or part.rescans,
-        )
-    return total
-
-
-def _choice_size(branches: list[_Size]) -> _Size:
-    atoms, bulk, threads, shortest, longest, looks, scan, rescans = zip(*branches, strict=True)
-    return _Size(
-        sum(atoms), sum(bulk), sum(threads), min(shortest), max(longest), any(looks), max(scan), any(rescans)
-    )
 
 
 class Pattern:
     """One regular expression of a schema, and what it can cost."""
 
     def __init__(self, source: str) -> None:
-        self.syntax = _parse(source)
-        self.source = self.syntax.portable
-        self.anchored = is_anchored(self.syntax.tree) and self.syntax.doubt != "an inline flag"
-        self._size = size = _size(self.syntax.tree)
-        self.bulk = size.bulk
-        if size.bulk > MAX_PATTERN_BULK:
-            raise SchemaLimitError(f"a pattern expands to more than {MAX_PATTERN_BULK:,} states")
+        self.syntax = syntax = _parse(source)
+        self.source = syntax.portable
+        self.anchored = is_anchored(syntax.tree) and not syntax.has_flags
+        self._size = size = size_of(syntax.tree)
         threads = size.threads if self.anchored and not size.looks else size.atoms
         small = size.atoms <= _SMALL_PATTERN and size.bulk < 100
         self.ns_per_character = _NS_PER_CHARACTER if small else _NS_PER_THREAD * (threads + 4)
+        relax = size.bulk > _BULKY and syntax.relaxed != self.source
+        self._relaxed = Pattern(syntax.relaxed) if relax else None
+        self.bulk: int = self._relaxed.bulk if self._relaxed else size.bulk
+        # In a whole schema, the library takes a pattern that runs out of backtracking for one that fails.
+        self.predictable = not (relax or syntax.backtracks)
+        if self.bulk > MAX_PATTERN_BULK:
+            raise SchemaLimitError(f"a pattern expands to more than {MAX_PATTERN_BULK:,} states")
         self._validators: dict[int, jsonschema_rs.Validator] = {}
         try:
-            self._linear = self._validator(1)
+            self._relaxed or self._validator(1)
         except ValueError:
             raise SchemaError("a pattern is not a valid regular expression") from None
 
     def matches(self, text: str) -> bool:
         """Search the text, or raise `TooCostlyError`."""
-        read = min(len(text), self._size.longest) if self.anchored else len(text)
-        if read * self.ns_per_character > CALL_BUDGET_NS:
-            raise TooCostlyError
+        if self._relaxed and len(text) <= self.syntax.relaxed_up_to:
+            return self._relaxed.matches(text)
         if self.anchored and not self.syntax.doubt:
-            text = text[: read + 1]
+            text = text[: self._size.longest + 1]
+        if len(text) * self.ns_per_character > CALL_BUDGET_NS or self._size.bulk > MAX_PATTERN_BULK:
+            raise TooCostlyError
         text = without_surrogates(text)
-        return self._backtrack(text) if self.syntax.backtracks else self._linear.is_valid(text)
+        if not text.isascii() and len(text.encode()) * self.ns_per_character > CALL_BUDGET_NS:
+            raise TooCostlyError
+        return self._backtrack(text) if self.syntax.backtracks else self._validator(1).is_valid(text)
+
+    @cached_property
+    def _safe_length(self) -> int:
+        """The longest text on which even trying every way is quick."""
+
+        def too_slow(length: int) -> bool:
+            steps = backtracking_steps(self.syntax.tree, length)[0] * (1 if self.anchored else length + 1)
+            return steps * _NS_PER_STEP > CALL_BUDGET_NS
+
+        return bisect_left(range(CALL_BUDGET_NS), True, key=too_slow) - 1
+
+    def _backtrack_limit(self, length: int) -> int:
+        if length <= self._safe_length:
+            return CALL_BUDGET_NS
+        steps = CALL_BUDGET_NS // (_NS_PER_BACKTRACK + min(length, self._size.scan) * self.ns_per_character)
+        if not steps or (self._size.rescans and steps < length):
+            raise TooCostlyError
+        return 1 << ((steps.bit_length() - 1) & ~1)  # a power of four, so that few variants are compiled
 
     def _backtrack(self, text: str) -> bool:
-        step = _NS_PER_BACKTRACK + min(len(text), self._size.scan) * self.ns_per_character
-        steps = CALL_BUDGET_NS // step
-        if not steps or (self._size.rescans and steps < len(text)):
-            raise TooCostlyError
-        # Powers of four, so that a pattern is compiled a few times at most.
-        validator = self._validator(1 << ((steps.bit_length() - 1) & ~1))
+        validator = self._validator(self._backtrack_limit(len(text)))
         try:
             validator.validate(text)
         except jsonschema_rs.ValidationError as error:
@@ -137,11 +89,19 @@ class Pattern:
         return True
 
     def _validator(self, backtracks: int) -> jsonschema_rs.Validator:
+        if self._relaxed:
+            return _compile_bulky(self.source, backtracks)
         if backtracks not in self._validators:
-            self._validators[backtracks] = jsonschema_rs.Draft202012Validator(
-                {"pattern": self.source}, pattern_options=regex_options(backtracks), offline=True
-            )
+            self._validators[backtracks] = _compile(self.source, backtracks)
         return self._validators[backtracks]
+
+
+def _compile(source: str, backtracks: int) -> jsonschema_rs.Validator:
+    options = regex_options(backtracks)
+    return jsonschema_rs.Draft202012Validator({"pattern": source}, pattern_options=options, offline=True)
+
+
+_compile_bulky = lru_cache(maxsize=4)(_compile)  # megabytes each, so not kept with their schemas
 
 
 def regex_options(backtracks: int = 1) -> jsonschema_rs.FancyRegexOptions:

@@ -133,8 +133,12 @@ def _metaschema(uri: str) -> Place:
                 return Place(registry.resolver(ROOT_URI).lookup(uri).contents, uri, draft, uri + "#")
             except (jsonschema_rs.ReferencingError, ValueError):
                 break
-    _refuse(uri.removeprefix(ROOT_URI))
+    raise _remote(uri.removeprefix(ROOT_URI))
 
 
 def _refuse(uri: str) -> NoReturn:
-    raise SchemaError(f"the schema refers to {uri[:200]!r}, and remote references are never fetched")
+    raise _remote(uri)
+
+
+def _remote(uri: str) -> SchemaError:
+    return SchemaError(f"the schema refers to {uri[:200]!r}, and remote references are never fetched")

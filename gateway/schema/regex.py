@@ -9,6 +9,7 @@ Ranges: TypeAlias = tuple[tuple[int, int], ...]
 UNBOUNDED = 1 << 40
 MAX_NESTING = 50
 
+_LARGE_COUNT = 50
 _LAST = 0x10FFFF
 _EVERYTHING: Ranges = ((0, _LAST),)
 _LINE_BREAKS: Ranges = ((10, 10), (13, 13), (0x2028, 0x2029))
@@ -58,6 +59,8 @@ class Look:
 
 Term: TypeAlias = Chars | Anchor | Choice | Repeat | Look
 
+_UNKNOWN_CHARACTER = Chars(_EVERYTHING, 4)
+
 
 class NestingError(Exception):
     """Groups are nested deeper than `MAX_NESTING`."""
@@ -68,17 +71,21 @@ class Syntax:
 
     `doubt` names the first construct whose meaning the tree does not capture. `portable` is the source
     with a backslash before each brace, bracket or hyphen that browsers, but not the library, take literally.
+    `relaxed` also lifts large upper counts. It means the same on texts no longer than `relaxed_up_to`.
     """
 
     def __init__(self, source: str) -> None:
         self.doubt = ""
         self.backtracks = False
+        self.has_flags = False
+        self.relaxed_up_to = UNBOUNDED
         self._source = source
         self._at = 0
-        self._literals: list[int] = []
+        self._escapes: list[tuple[int, int, str]] = []
+        self._counts: list[tuple[int, int, str]] = []
         self.tree = self._choice(0)
-        cuts = [0, *self._literals, len(source)]
-        self.portable = "\\".join(source[cuts[i] : cuts[i + 1]] for i in range(len(cuts) - 1))
+        self.portable = _edited(source, self._escapes)
+        self.relaxed = _edited(source, self._escapes + self._counts)
 
     def _peek(self, count: int = 1) -> str:
         return self._source[self._at : self._at + count]
@@ -115,6 +122,9 @@ class Syntax:
         sign, least, comma, most = found.groups()
         if sign:
             return Repeat(term, int(sign == "+"), 1 if sign == "?" else UNBOUNDED)
+        if most and int(most) >= max(_LARGE_COUNT, int(least)):
+            self._counts.append((*found.span(4), ""))
+            self.relaxed_up_to = min(self.relaxed_up_to, int(most))
         return Repeat(term, int(least), int(most or UNBOUNDED) if comma else int(least))
 
     def _atom(self, depth: int) -> Term:
@@ -126,7 +136,7 @@ class Syntax:
         if char in "*+?" or _QUANTIFIER.match(self._source, self._at):
             self._look("a quantifier with nothing to repeat", Chars(()))
         elif char in "{}]":
-            self._literals.append(self._at)
+            self._escapes.append((self._at, self._at, "\\"))
         self._at += 1
         if char in "^$":
             return Anchor(char == "^")
@@ -140,6 +150,7 @@ class Syntax:
         self._at = opening.end()
         if opening["flags"] is not None:
             self._suspect("an inline flag")
+            self.has_flags = True
         body = self._choice(depth + 1)
         return self._look("a lookaround", body) if opening["look"] else body
 
@@ -163,7 +174,7 @@ class Syntax:
         if not in_class and letter in tuple("123456789k"):
             return self._look("a backreference", Repeat(Chars(_EVERYTHING), 0, UNBOUNDED))
         self._suspect(f"the escape \\{letter}")
-        return Chars(_EVERYTHING, 400 if letter in ("p", "P") else 4)
+        return Chars(_EVERYTHING, 400) if letter in ("p", "P") else _UNKNOWN_CHARACTER
 
     def _class(self) -> Chars:
         negated = self._take("^")
@@ -183,8 +194,8 @@ class Syntax:
         high = self._class_member()
         if _is_single(low) and _is_single(high):
             return Chars(((low.ranges[0][0], high.ranges[0][0]),), high.bulk**2)
-        if not self.doubt.startswith("the escape"):
-            self._literals.append(hyphen)
+        if _UNKNOWN_CHARACTER not in (low, high):
+            self._escapes.append((hyphen, hyphen, "\\"))
         return Chars((*low.ranges, (45, 45), *high.ranges), low.bulk + high.bulk)
 
     def _class_member(self) -> Chars:
@@ -197,6 +208,12 @@ class Syntax:
             self._suspect("a set operation")
         self._at += 1
         return _single(ord(char))
+
+
+def _edited(source: str, edits: list[tuple[int, int, str]]) -> str:
+    for start, end, replacement in sorted(edits, reverse=True):
+        source = source[:start] + replacement + source[end:]
+    return source
 
 
 def _single(code: int) -> Chars:

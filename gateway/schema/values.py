@@ -1,9 +1,12 @@
 """Facts about JSON values, found without recursion."""
 
 import gc
+import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
+
+import orjson
 
 KINDS: dict[type, str] = {
     dict: "object",
@@ -15,6 +18,9 @@ KINDS: dict[type, str] = {
     bool: "boolean",
     type(None): "null",
 }
+
+UNKNOWN_SIZE = float("inf")
+EXACT_FLOATS = 2**53  # from here up, a float is seldom the integer that it was written as
 
 _STAND_INS = {code: code - 0xD800 + 0x10F000 for code in range(0xD800, 0xE000)}
 
@@ -28,10 +34,10 @@ def without_surrogates(text: str) -> str:
     return text
 
 
-def measure(values: list[Any]) -> tuple[int, int]:
+def measure(values: list[Any], max_levels: int = sys.maxsize) -> tuple[int, int]:
     """Count freshly parsed values and all those inside them, and the levels that they span."""
     count = levels = 0
-    while values:
+    while values and levels < max_levels:
         count += len(values)
         levels += 1
         values = gc.get_referents(*values)  # the members of every list and dict, at C speed
@@ -63,6 +69,14 @@ def member(container: Any, token: str) -> Any:
 def exact(number: int | float | Decimal) -> Decimal:
     """The number as it was written: a float stands for its shortest spelling."""
     return Decimal(repr(number) if type(number) is float else number)
+
+
+def text_size(value: Any) -> float:
+    """The length of a value's text, or infinity if it holds what the library cannot be timed on."""
+    try:
+        return len(orjson.dumps(value))
+    except TypeError:  # huge numbers, lone surrogates and deep nesting
+        return UNKNOWN_SIZE
 
 
 def fingerprint(value: Any) -> str:
