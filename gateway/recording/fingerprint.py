@@ -1,0 +1,159 @@
+"""Recognising a request without keeping it: a digest for each field, and for each item or member of one.
+
+How a digest is made is a part of the format. Change it, and no committed recording matches any more.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from gateway.dialects import Target, dialect_for
+from gateway.wire import documents
+from gateway.wire.documents import Json
+
+QUERY = "$query"
+WHOLE_BODY = "$body"
+"""Stands for all the fields of a body that is not a JSON object."""
+
+# A list of token numbers would make a manifest larger than its request. A longer value has one digest.
+_MAX_PARTS = 4096
+_PLAIN_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+_UP_TO_VERSION = re.compile(r"^.*?/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
+_KEY_PARAMETER = re.compile(r"(?:.*[_-]|api)?(?:key|sig|signature)|(?:access_|auth_)?token", re.IGNORECASE)
+_MCP_CREDENTIALS = frozenset(["authorization", "authorization_token", "headers"])
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
+
+Digests = str | list[str] | dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    method: str
+    endpoint: str
+    """The end of the path, which does not depend on how the base URL was written."""
+    fields: dict[str, Digests]
+
+    @classmethod
+    def of(cls, method: str, target: Target, body: bytes) -> Self:
+        fields = _body_fields(body)
+        if query := sorted(pair for pair in target.query.items() if not _KEY_PARAMETER.fullmatch(pair[0])):
+            fields[QUERY] = _digest(query)
+        return cls(method, _endpoint(method, target.path), fields)
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        return cls(stored["method"], stored["endpoint"], stored["fields"])
+
+    def as_json(self) -> Json:
+        return {
+            "method": self.method,
+            "endpoint": self.endpoint,
+            "fingerprint": self.key,
+            "fields": self.fields,
+        }
+
+    @property
+    def key(self) -> str:
+        return _digest([self.method, self.endpoint, self.fields], length=32)
+
+    def without(self, ignored: Iterable[str]) -> Self:
+        """Each of `ignored` is a field, or a field and its member or position: `user`, `messages.0`."""
+        fields = dict(self.fields)
+        for name, _, part in (each.partition(".") for each in ignored):
+            digests = fields.get(name)
+            if not part:
+                fields.pop(name, None)
+            elif isinstance(digests, list):
+                fields[name] = ["" if str(at) == part else each for at, each in enumerate(digests)]
+            elif isinstance(digests, dict):
+                fields[name] = {member: each for member, each in digests.items() if member != part}
+                if not fields[name]:
+                    del fields[name]
+        return replace(self, fields=fields)
+
+    def differences(self, recorded: "Fingerprint") -> list[str]:
+        """How this request's fields differ from the recorded ones, named as `without` takes them."""
+        return list(_differences("", self.fields, recorded.fields))
+
+
+def _differences(prefix: str, sent: Json, recorded: Json) -> Iterator[str]:
+    for name in {**sent, **recorded}:
+        ours, theirs = sent.get(name), recorded.get(name)
+        if ours == theirs:
+            continue
+        if ours is None or theirs is None:
+            yield f"{prefix}{name} is {'missing' if ours is None else 'new'}"
+        elif type(ours) is str or type(ours) is not type(theirs):
+            yield f"{prefix}{name} differs"
+        else:
+            yield from _differences(f"{name}.", _by_name(ours), _by_name(theirs))
+
+
+def _by_name(digests: list[str] | dict[str, str]) -> dict[str, str]:
+    return digests if isinstance(digests, dict) else {str(at): each for at, each in enumerate(digests)}
+
+
+def _endpoint(method: str, path: str) -> str:
+    path = path.rstrip("/")
+    dialect = dialect_for(method, path)
+    if dialect is None:
+        return _UP_TO_VERSION.sub("", path)
+    if "/models/" in path:
+        return path[path.rindex("/models/") :]
+    pattern = dialect.endpoint if method == "POST" else dialect.stored
+    ending = re.search(f"(?:{pattern})$", path, re.IGNORECASE)
+    return ending[0] if ending else path
+
+
+def _body_fields(body: bytes) -> dict[str, Digests]:
+    with suppress(ValueError, RecursionError):
+        request = documents.load_exact(body)
+        if type(request) is dict and len(request) <= _MAX_PARTS:
+            return {_name(name): _digests(value) for name, value in _without_credentials(request).items()}
+    if body.startswith(b"--"):  # a multipart form, whose boundary is random
+        body = body.replace(body[: body.find(b"\r\n")], b"--")
+    return {WHOLE_BODY: hashlib.sha256(body).hexdigest()[:16]} if body else {}
+
+
+def _without_credentials(request: Json) -> Json:
+    """Those of MCP servers travel in the body, and differ between a laptop and CI like any other key."""
+    request.pop("api_key", None)
+    for name in ("tools", "mcp_servers"):
+        for entry in request[name] if type(request.get(name)) is list else []:
+            if type(entry) is not dict:
+                continue
+            if name == "mcp_servers" or entry.get("type") == "mcp":
+                _drop_credentials(entry)
+            _drop_credentials(entry.get("mcpServers") or entry.get("mcp_servers"))
+    return request
+
+
+def _drop_credentials(value: Any) -> None:
+    if type(value) is dict:
+        for name in _MCP_CREDENTIALS:
+            value.pop(name, None)
+        value = list(value.values())
+    for each in value if type(value) is list else []:
+        _drop_credentials(each)
+
+
+def _digests(value: Any) -> Digests:
+    if type(value) is list and len(value) <= _MAX_PARTS:
+        return [_digest(each) for each in value]
+    if type(value) is dict and len(value) <= _MAX_PARTS:
+        return {_name(name): _digest(each) for name, each in value.items()}
+    return _digest(value)
+
+
+def _name(name: str) -> str:
+    """A name that is no identifier may be the user's own text."""
+    return name if _PLAIN_NAME.fullmatch(name) else _digest(name)
+
+
+def _digest(value: Any, length: int = 16) -> str:
+    # The standard library's spelling of numbers is fixed, where orjson's has changed between releases.
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
