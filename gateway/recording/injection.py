@@ -15,7 +15,7 @@ from gateway.recording.model import Recording
 from gateway.recording.offline import replay
 from gateway.wire import documents
 from gateway.wire.documents import Json
-from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event, Finished
+from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event, Finished, ProviderError
 from gateway.wire.faults import Reason
 from gateway.wire.frames import Frame
 from gateway.wire.framing import framer_for
@@ -39,17 +39,19 @@ class _Spelling:
     """The member that lists calls."""
     position: str | None = None
     """Where each call has frames of its own, the member of a frame that numbers it."""
+    interleaves: bool = True
+    """Whether a call may begin before the one before it has ended."""
 
 
 _SPELLINGS = {
     "openai-chat": _Spelling(("finish_reason",), "length", "tool_calls"),
     "openai-responses": _Spelling(("status",), "incomplete", "output", "output_index"),
     "anthropic": _Spelling(("stop_reason",), "max_tokens", "content", "index"),
-    "gemini": _Spelling(("finishReason", "finish_reason"), "MAX_TOKENS", "parts"),
+    "gemini": _Spelling(("finishReason", "finish_reason"), "MAX_TOKENS", "parts", interleaves=False),
 }
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Step:
     """A frame, what the reader made of it, and its JSON to edit."""
 
@@ -60,6 +62,10 @@ class _Step:
     @property
     def finishes(self) -> bool:
         return any(type(event) is Finished for event in self.events)
+
+    @property
+    def ends(self) -> bool:
+        return self.finishes or any(type(event) is ProviderError for event in self.events)
 
     def about(self, call: Call) -> list[Event]:
         kinds = (Call, Arguments, ArgumentsCopy)
@@ -132,7 +138,7 @@ def _drop_ending(response: _Response) -> bytes:
     if response.framing is Framing.BODY:
         return response.encoded().rstrip().removesuffix(b"}")
     steps = response.steps
-    end = next((at for at, step in enumerate(steps) if step.finishes), len(steps) - 1)
+    end = next((at for at, step in enumerate(steps) if step.ends), len(steps) - 1)
     if response.calls and not any(step.about(response.calls[-1]) for step in steps[:end]):
         _set_finish(steps[end].document, response.spelling, None)  # the call shares a frame with the finish
         end += 1
@@ -154,24 +160,35 @@ def _duplicate_id(response: _Response) -> bytes:
 
 
 def _repeat(response: _Response, call: Call) -> None:
-    steps, position = response.steps, response.spelling.position
+    steps, spelling = response.steps, response.spelling
     own = [step for step in steps if step.about(call)]
     if call.id is None:  # Gemini's calls need none, and must have one to share it
         named = [holder for holder, name in _members(own[0].document) if holder[name] == call.name]
         for holder in named[-1:]:
             holder["id"] = "injected"
+    if len(own) > 1 and not spelling.interleaves:
+        twins = deepcopy(own)
+        _set_finish(twins[-1].document, spelling, None)
+        _insert(steps, twins, own[0], 0)
+        return
     for step in own:
-        _repeat_in_list(step.document, response.spelling.calls, call)
-    if position and position in own[0].document:
-        numbered = [step for step in steps if type(step.document) is dict and position in step.document]
-        free = max(step.document[position] for step in numbered) + 1
-        twins = [
-            replace(step, document=step.document | {position: free})
-            for step in numbered
-            if step.document[position] == own[0].document[position]
-        ]
-        after = max(at for at, step in enumerate(steps) if step is numbered[-1]) + 1
-        steps[after:after] = twins
+        _repeat_in_list(step.document, spelling.calls, call)
+    if spelling.position and spelling.position in own[0].document:
+        _repeat_frames(steps, spelling.position, own[0].document[spelling.position])
+
+
+def _repeat_frames(steps: list[_Step], position: str, number: int) -> None:
+    numbered = [step for step in steps if type(step.document) is dict and position in step.document]
+    free = max(step.document[position] for step in numbered) + 1
+    own = [step for step in numbered if step.document[position] == number]
+    _insert(
+        steps, [replace(step, document=step.document | {position: free}) for step in own], numbered[-1], 1
+    )
+
+
+def _insert(steps: list[_Step], new: list[_Step], landmark: _Step, offset: int) -> None:
+    at = steps.index(landmark) + offset
+    steps[at:at] = new
 
 
 def _repeat_in_list(document: Any, member: str, call: Call) -> None:
