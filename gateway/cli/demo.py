@@ -1,22 +1,45 @@
 """`callgate demo`."""
 
+import asyncio
+import signal
+from tempfile import TemporaryDirectory
+from typing import Any
+
 import click
 
 from gateway.demo import display
-from gateway.demo.scenes import SCENES
+from gateway.demo.scenes import MORE_TRAFFIC, SCENES
 from gateway.demo.stage import staged
 from gateway.server.lifecycle import run
 
 
 @click.command()
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Then stay running, with the inspector page filled.")
+@click.option("--port", default=0, metavar="N", help="Listen on this port, and not on a free one.")
+def demo(serve: bool, port: int) -> None:
     """Show what a client gets without and with callgate. It needs no key and no network."""
-    run(_play())
+    if not serve:
+        return run(_play({"port": port}, serve=False))
+    with TemporaryDirectory(prefix="callgate-demo-") as folder:
+        return run(_play({"port": port, "record.directory": folder, "record.mode": "all"}, serve=True))
 
 
-async def _play() -> None:
-    click.echo(display.OPENING)
-    async with staged({}) as stage:
+async def _play(flags: dict[str, Any], *, serve: bool) -> None:
+    async with staged(flags) as stage:
+        click.echo(display.OPENING)
         for number, scene in enumerate(SCENES, 1):
             click.echo(display.comparison(number, scene, await stage.compare(scene)))
-    click.echo(display.next_steps())
+        click.echo(display.next_steps(is_serving=serve))
+        if serve:
+            stopping = _set_by_signals()
+            for dialect, reply in MORE_TRAFFIC:
+                await stage.send(dialect, reply)
+            click.echo(display.invitation(stage.gateway.url))
+            await stopping.wait()
+
+
+def _set_by_signals() -> asyncio.Event:
+    loop, event = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(event.set))
+    return event

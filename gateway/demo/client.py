@@ -6,8 +6,10 @@ from typing import Any
 import aiohttp
 import orjson
 
-from gateway.demo.scenes import TOOLS, Scene
+from gateway.demo.scenes import TOOLS
 from gateway.testing import replies
+
+CHAT = "openai-chat"
 
 
 @dataclass
@@ -35,15 +37,15 @@ class Received:
                 call.arguments += fragment["function"]["arguments"]
 
 
-async def fetch(http: aiohttp.ClientSession, origin: str, scene: Scene) -> Received:
-    """The response to a scene's request, unread."""
-    path, request = replies.request(scene.dialect, TOOLS, prompt=scene.story)
+async def fetch(http: aiohttp.ClientSession, origin: str, dialect: str) -> Received:
+    """The response as bytes, with nothing read out of them."""
+    path, request = replies.request(dialect, TOOLS)
     async with http.post(origin + path, json=request) as response:
         return Received(response.status, await response.read())
 
 
-async def ask(http: aiohttp.ClientSession, origin: str, scene: Scene) -> Received:
-    received = await fetch(http, origin, scene)
+async def ask(http: aiohttp.ClientSession, origin: str) -> Received:
+    received = await fetch(http, origin, CHAT)
     documents = [received.body] if received.status != 200 else received.body.split(b"data: ")
     for document in documents:
         if document.startswith(b"{"):

@@ -45,7 +45,7 @@ def comparison(number: int, scene: Scene, result: Comparison) -> str:
     return f"{click.style(f'{number}. {scene.title}', bold=True)}\n{_indented(lines)}\n"
 
 
-def next_steps() -> str:
+def next_steps(*, is_serving: bool) -> str:
     defaults = Settings({})
     origin = f"http://{defaults.host}:{defaults.port}"
     exports = [
@@ -63,7 +63,14 @@ def next_steps() -> str:
         "",
         "For any other provider, run: callgate serve --upstream URL",
     ]
+    if not is_serving:
+        lines.append("To browse these verdicts in the inspector, run: callgate demo --serve")
     return f"{click.style('Guard your own agent', bold=True)}\n{_indented(lines)}"
+
+
+def invitation(origin: str) -> str:
+    lines = [f"Open {origin}/_callgate/", "Press Ctrl-C to stop. The demo's recordings are then deleted."]
+    return f"\n{click.style('See why in the inspector', bold=True)}\n{_indented(lines)}"
 
 
 def _indented(lines: list[str]) -> str:

@@ -37,7 +37,6 @@ class Scene:
     title: str
     story: str
     reply: Reply
-    dialect: str = "openai-chat"
 
 
 SCENES = (
@@ -66,3 +65,24 @@ SCENES = (
         Reply(calls=[_call("write_file", path="orders.csv", mode="append", content=_FIXTURES)]),
     ),
 )
+
+_READ = _call("read_file", path="tests/test_billing.py")
+
+MORE_TRAFFIC = (
+    ("anthropic", Reply("The test shows what is expected.", [_READ])),
+    ("gemini", Reply(calls=[_call("search_web", query="rounding of sales tax")])),
+    ("openai-responses", Reply(calls=[_call("write_file", path="billing.py", content=_MODULE)])),
+    ("openai-chat", Reply(calls=[Call("read_file", '{"path": "billing.py", "path": ".env"}')])),
+    ("gemini", Reply(calls=[_call("run_tests")])),
+    ("anthropic", Reply("One more look.", [_READ], finish=None)),
+    ("openai-responses", Reply(calls=[_READ, _call("read_file", path="billing.py")])),
+    (
+        "anthropic",
+        Reply(
+            "I'll add the fixtures, then run the tests.",
+            [_call("write_file", path="orders.csv", mode="replace", content=_FIXTURES), _call("run_tests")],
+        ),
+    ),
+    ("openai-chat", Reply("The totals are right now, and the tests pass.")),
+)
+"""Dialects and replies that only the inspector shows."""

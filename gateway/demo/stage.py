@@ -8,11 +8,12 @@ from typing import Any
 
 import aiohttp
 
-from gateway.demo.client import Received, ask
+from gateway.demo.client import CHAT, Received, ask, fetch
 from gateway.demo.scenes import Scene
 from gateway.server import Gateway, serving
 from gateway.settings import load_settings
 from gateway.testing import replies
+from gateway.testing.replies import Reply
 from gateway.testing.upstream import ScriptedUpstream
 
 # A model takes time over each token, and that time is what a cancellation saves.
@@ -36,12 +37,17 @@ class Stage:
 
     async def compare(self, scene: Scene) -> Comparison:
         self.model.queue.extend([scene.reply, scene.reply])
-        direct = await ask(self.http, self.model.url, scene)
-        guarded = await ask(self.http, self.gateway.url, scene)
+        direct = await ask(self.http, self.model.url)
+        guarded = await ask(self.http, self.gateway.url)
         seen = self.model.requests[-1]
         await seen.ended.wait()
-        frames = replies.frames(scene.dialect, scene.reply, _CHARACTERS_PER_FRAME)
+        frames = replies.frames(CHAT, scene.reply, _CHARACTERS_PER_FRAME)
         return Comparison(direct, guarded, sum(map(len, frames[: seen.chunks_sent])))
+
+    async def send(self, dialect: str, reply: Reply) -> None:
+        """One exchange through the gateway alone."""
+        self.model.queue.append(reply)
+        await fetch(self.http, self.gateway.url, dialect)
 
 
 @asynccontextmanager

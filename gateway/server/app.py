@@ -13,6 +13,7 @@ from gateway.server.client import Client
 from gateway.server.errors import RETRY_SOON, RejectedError, error_response
 from gateway.server.exchange import Exchange
 from gateway.server.headers import request_headers, request_query
+from gateway.server.inspector import Inspector
 from gateway.server.logs import described
 from gateway.server.metrics import Metrics
 from gateway.server.requests import read_request
@@ -43,6 +44,7 @@ class Gateway:
             tasks=lambda: len(asyncio.all_tasks()),
         )
         services.listeners.append(self._metrics.count)
+        self._inspector = Inspector(services) if settings.inspector else None
 
     @property
     def draining(self) -> bool:
@@ -81,6 +83,8 @@ class Gateway:
             return web.Response(
                 body=generate_latest(self._metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST}
             )
+        if self._inspector and (page := await self._inspector.answer(request, name)) is not None:
+            return page
         raise RejectedError(404, "not_found", "the gateway has no such page")
 
     async def _proxy(self, request: web.BaseRequest, client: Client) -> None:

@@ -1,0 +1,80 @@
+"""The arguments and structured output in a recording, each beside its schema, with the fault marked.
+
+They are read with the dialect's reader and no guard, which would stop at the fault or at today's limits.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gateway.recording import Recording
+from gateway.server.inspector import excerpts
+from gateway.wire.documents import Json
+from gateway.wire.events import Arguments, ArgumentsCopy, Call, Echo, Event, Text
+from gateway.wire.faults import FaultError, Reason
+from gateway.wire.framing import framer_for
+from gateway.wire.offer import Framing, Kind, Offer
+
+# The page is for reading, and a response can have a thousand choices.
+_MAX_OUTPUTS = 8
+
+
+def evidence(recording: Recording, decision: Json) -> Json:
+    """`calls` lines up with the decision's own."""
+    offer = recording.offer or Offer()
+    heads: dict[int, Call] = {}
+    arguments: dict[int, list[str]] = defaultdict(list)
+    replies: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for event in _events(recording):
+        if type(event) is Call and not (event.key in heads and heads[event.key].name):
+            heads[event.key] = event
+        elif type(event) is Arguments or (type(event) is ArgumentsCopy and not any(arguments[event.key])):
+            arguments[event.key].append(event.text)
+        elif type(event) is Text:
+            replies[event.choice, event.part].append(event.text)
+        elif type(event) is Echo:
+            offer = event.offer
+    calls = [
+        _call(head, "".join(arguments[head.key]), offer, decision, position)
+        for position, head in zip(range(len(decision["tools"])), heads.values(), strict=False)
+    ]
+    outputs = [] if heads or offer.output is None else list(replies.values())
+    # A decision does not say which of several replies was at fault.
+    fault = decision if len(outputs) == 1 else {}
+    return {
+        "calls": calls,
+        "outputs": [_panes("".join(pieces), offer.output, fault) for pieces in outputs[:_MAX_OUTPUTS]],
+    }
+
+
+def _events(recording: Recording) -> Iterator[Event]:
+    """Those of the frames that can be read."""
+    dialect, offer, framer = recording.dialect, recording.offer, framer_for(recording.body)
+    if dialect is None or offer is None or framer is None or recording.status >= 300:
+        return
+    reader = dialect.reader(offer)
+    reader.plain = framer.framing is Framing.BODY
+    with suppress(FaultError):
+        framer.feed(recording.body)
+        while frame := framer.next_frame():
+            yield from reader.read(frame)
+        if frame := framer.finish():
+            yield from reader.read(frame)
+
+
+def _call(head: Call, text: str, offer: Offer, decision: Json, position: int) -> Json:
+    tool = offer.find(head.kind, head.namespace, head.name)
+    schema = tool.schema if tool else None
+    if head.kind is Kind.CUSTOM:  # free text, whose faults are counted in a wrapper that is not shown
+        return {"text": excerpts.around_byte(text, None), "schema": None}
+    return _panes(text, schema, decision if decision.get("call") == position else {})
+
+
+def _panes(text: str, schema: object, fault: Json) -> Json:
+    # A rule's keyword is in the rule's own schema.
+    keyword = fault["keyword"] if fault.get("reason") == Reason.SCHEMA_INVALID else None
+    is_schema = isinstance(schema, dict)
+    return {
+        "text": excerpts.around_byte(text, fault.get("offset", excerpts.cut_at(text))),
+        "schema": excerpts.around_keyword(schema, fault.get("pointer", ""), keyword) if is_schema else None,
+    }
