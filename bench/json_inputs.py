@@ -93,14 +93,16 @@ def _heavy_patterns(rng):
     def letters(count):
         return json.dumps("".join(rng.choices("ab", k=count)))
 
-    many = {"allOf": [{"pattern": f"^a.*{n}?"} for n in range(3000)]}
-    yield "3,000 patterns", many, '"a"'
+    many = {"allOf": [{"pattern": f"^a.*{n}?"} for n in range(1200)]}
+    yield "1,200 patterns", many, '"a"'
     yield "100 patterns", {"allOf": many["allOf"][:100]}, '"a"'
-    yield "a pattern of 96,000 states", {"pattern": r"(?i)x\p{L}{240}"}, json.dumps("x" + "é" * 240)
+    yield "a pattern of 96,000 states", {"pattern": r"(?i)x\p{L}{228}"}, json.dumps("x" + "é" * 230)
+    yield "case-folding all of Unicode 17 times", {"pattern": "(?i)" + "[\x01-\U0010ffff]" * 17}, '"a"'
+    yield "450 lookaheads", {"pattern": "(?=a.)" * 450}, '"aa"'
     yield "a pattern of 2,000 words", {"pattern": "|".join(f"w{n}\\d" for n in range(2000))}, letters(200)
-    yield "a pattern that defeats the engine's cache", {"pattern": "[ab]*a[ab]{200}c"}, letters(32_000)
-    yield "a shorter one, on more text", {"pattern": "[ab]*a[ab]{20}c"}, letters(240_000)
-    yield "the same, anchored", {"pattern": "^[ab]*a[ab]{20}c"}, letters(240_000)
+    yield "a pattern that defeats the engine's cache", {"pattern": "[ab]*a[ab]{200}c"}, letters(24_000)
+    yield "a shorter one, on more text", {"pattern": "[ab]*a[ab]{20}c"}, letters(180_000)
+    yield "the same, anchored", {"pattern": "^[ab]*a[ab]{20}c"}, letters(180_000)
     yield (
         "a small pattern on 30 MB",
         {"pattern": "[ab]*a[ab]{6}c"},
@@ -149,11 +151,11 @@ def _heavy_documents():
         f"s{n}": {"properties": {k: {"$ref": f"#/$defs/s{(n + 1) % 90}"} for k in "ab"}} for n in range(90)
     }
     yield "a ring of 90 definitions", {"$ref": "#/$defs/s0", "$defs": ring}, '{"a": {"b": {}}}'
-    yield "2,000,000 arrays", {"items": {"type": "array"}}, "[" + ",".join(["[]"] * 1_999_999) + "]"
+    yield "1,000,000 arrays", {"items": {"type": "array"}}, "[" + ",".join(["[]"] * 999_999) + "]"
     yield (
-        "2,000,000 members",
+        "1,000,000 members",
         {"type": "object"},
-        "{" + ",".join(f'"{n}":"{n}"' for n in range(1_999_999)) + "}",
+        "{" + ",".join(f'"{n}":"{n}"' for n in range(999_999)) + "}",
     )
     yield "a 60 MB non-ASCII string", {"maxLength": 10**9}, '"' + "é" * 30_000_000 + '"'
 

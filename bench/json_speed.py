@@ -42,10 +42,13 @@ def cut(text, size):
 def ours(pieces, schema=None, *, events=True, drain=False):
     def work():
         stream = Stream(schema, events=events)
-        for piece in pieces:
-            stream.push(piece)
-            if drain:
+        if drain:
+            for piece in pieces:
+                stream.push(piece)
                 stream.changes()
+        else:
+            for piece in pieces:
+                stream.push(piece)
         stream.finish()
         assert stream.violation is None
         return stream.value()

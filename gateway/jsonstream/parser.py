@@ -45,6 +45,7 @@ _MAX_RECENT = 1024
 
 _BLANKS = re.compile(r"[ \t\n\r]*")
 _LITERAL_BY_INITIAL = {word[0]: word for word in LITERALS}
+_MAY_CLOSE = (AFTER_VALUE, FIRST_KEY, FIRST_ITEM)
 _EXPECTED = {
     VALUE: "expected a value",
     FIRST_ITEM: "expected a value or a closing bracket",
@@ -196,8 +197,7 @@ class Parser(Builder):
     def _read_closer(self, char: str, at: int) -> int:
         if self.complete:
             raise self._error(Problem.TRAILING_TEXT, "text after the end of the document", at)
-        closer = "}" if type(self._container) is dict else "]"
-        if char != closer or self._state not in (AFTER_VALUE, FIRST_KEY, FIRST_ITEM):
+        if char != ("}" if self._after_comma == KEY else "]") or self._state not in _MAY_CLOSE:
             raise self._error(Problem.SYNTAX, _EXPECTED[self._state], at)
         self._close(at)
         return at + 1
@@ -215,7 +215,8 @@ class Parser(Builder):
         if char == '"':
             self._begin("string", at)
             self._state = IN_STRING
-            return self._read_string(text, at + 1)
+            at += 1
+            return self._read_string(text, at) if at < len(text) else at
         if char in "0123456789-":
             self._begin("number", at)
             self._state = IN_NUMBER
@@ -269,13 +270,14 @@ class Parser(Builder):
             return self._read_escaped_string(text, start)
         if self._watched:
             self._watch(piece, start)
+        stop = start + size
         if closed:
-            self._end_string(piece, start + size)
-            return start + size + 1
+            self._end_string(piece, stop)
+            return stop + 1
         self._recent += piece
         if len(self._recent) > _MAX_RECENT:
             self._gather()
-        return start + size
+        return stop
 
     def _read_escaped_string(self, text: str, start: int) -> int:
         piece, stop, ending = read_string(text, start)

@@ -15,7 +15,7 @@ from .tokens import LITERALS, read_number
 from .vocabulary import Change, Event, NumberProfile, Syntax, Validation, tokens_along
 
 MAX_DEPTH = 1024
-MAX_VALUES = 2_000_000  # collecting or freeing many more would pause the whole process
+MAX_VALUES = 1_000_000  # collecting or freeing many more would pause the whole process
 
 _NOTHING: Any = object()
 
@@ -106,7 +106,7 @@ class Stream(Parser):
         if not self._checker:
             return True
         if depth < len(self._outer):
-            return self._checker.holds_so_far(depth, self._containers()[depth])
+            return self._checker.holds_so_far(depth, self._snapshot(depth))
         if self._state == IN_NUMBER:
             return not self._checker.constrains_number()
         return self._checker.holds_so_far(depth, self._scalar_so_far())

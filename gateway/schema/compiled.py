@@ -36,7 +36,7 @@ class CompiledSchema:
         weigh(graph.nodes)
         self.root = graph.root
         self.nodes = graph.nodes
-        size = 1000 + len(text) // 4 + 20 * len(graph.nodes) + 2 * graph.pattern_bulk
+        size = 1000 + len(text) // 4 + 20 * len(graph.nodes) + 4 * graph.pattern_bulk
         self.library = Library(graph.nodes, room=4 * size)
         self.footprint = 60 * size  # an estimate in bytes, with all that is built on first use
         self.plan: Any = None  # kept here for `gateway.jsonstream`, so that it is cached and evicted too

@@ -11,6 +11,7 @@ from .values import pointer_to
 
 MAX_SUBSCHEMAS = 20_000
 MAX_TOTAL_PATTERN_BULK = 1_000_000
+_LEAST_PATTERN_BULK = 800  # an engine and its caches, which even the smallest pattern needs
 
 # For each dynamic anchor, the URI of the outermost resource entered so far that declares it.
 Scope: TypeAlias = tuple[tuple[str, str], ...]
@@ -92,7 +93,7 @@ class Graph:
     def _add_pattern(self, node: Node, source: str) -> None:
         if source not in self._patterns:
             self._patterns[source] = Pattern(source)
-            self.pattern_bulk += self._patterns[source].bulk + 200  # what even the smallest one takes
+            self.pattern_bulk += self._patterns[source].bulk + _LEAST_PATTERN_BULK
             if self.pattern_bulk > MAX_TOTAL_PATTERN_BULK:
                 raise SchemaLimitError(f"the patterns expand to more than {MAX_TOTAL_PATTERN_BULK:,} states")
         node.patterns[source] = self._patterns[source]

@@ -19,7 +19,9 @@ _NS_PER_CHARACTER = 3  # when the pattern is so small that the engine's automato
 _BULKY = 5_000  # past this, `{1,1000}` is read as `{1,}` on texts too short to tell them apart
 _SMALL_PATTERN = 10
 _NS_PER_BACKTRACK = 200
+_FOLDED_PER_STATE = 250
 _NS_PER_STEP = 30
+_CACHE_BYTES = 256 << 10  # of automaton states, for each pattern
 _SIZE_LIMIT = 64 << 20  # never reached: MAX_PATTERN_BULK comes first
 
 
@@ -30,7 +32,8 @@ class Pattern:
         self.syntax = syntax = _parse(source)
         self.source = syntax.portable
         self.anchored = is_anchored(syntax.tree) and not syntax.has_flags
-        self._size = size = size_of(syntax.tree)
+        size = size_of(syntax.tree)
+        self._size = size = size._replace(bulk=size.bulk + syntax.folded // _FOLDED_PER_STATE)
         threads = size.threads if self.anchored and not size.looks else size.atoms
         small = size.atoms <= _SMALL_PATTERN and size.bulk < 100
         self.ns_per_character = _NS_PER_CHARACTER if small else _NS_PER_THREAD * (threads + 4)
@@ -105,7 +108,7 @@ _compile_bulky = lru_cache(maxsize=4)(_compile)  # megabytes each, so not kept w
 
 
 def regex_options(backtracks: int = 1) -> jsonschema_rs.FancyRegexOptions:
-    return jsonschema_rs.FancyRegexOptions(backtrack_limit=backtracks, size_limit=_SIZE_LIMIT)
+    return jsonschema_rs.FancyRegexOptions(backtracks, size_limit=_SIZE_LIMIT, dfa_size_limit=_CACHE_BYTES)
 
 
 def _parse(source: str) -> Syntax:

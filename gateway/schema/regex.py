@@ -78,6 +78,7 @@ class Syntax:
         self.doubt = ""
         self.backtracks = False
         self.has_flags = False
+        self.folded = 0  # characters in the sets that `(?i)` makes an engine go through one by one
         self.relaxed_up_to = UNBOUNDED
         self._source = source
         self._at = 0
@@ -102,6 +103,12 @@ class Syntax:
         self._suspect(construct)
         self.backtracks = True
         return Look(body)
+
+    def _fold(self, chars: Chars) -> Chars:
+        if self.has_flags:
+            count = sum(abs(high - low) for low, high in chars.ranges)
+            self.folded += count + 4 * min(count, 0x10000)  # most letters with a case are in the first plane
+        return chars
 
     def _choice(self, depth: int) -> Choice:
         if depth > MAX_NESTING:
@@ -132,7 +139,8 @@ class Syntax:
         if char == "(":
             return self._group(depth)
         if char == "\\":
-            return self._escape(in_class=False)
+            escaped = self._escape(in_class=False)
+            return self._fold(escaped) if isinstance(escaped, Chars) else escaped
         if char in "*+?" or _QUANTIFIER.match(self._source, self._at):
             self._look("a quantifier with nothing to repeat", Chars(()))
         elif char in "{}]":
@@ -164,7 +172,7 @@ class Syntax:
         if letter in _CONTROLS:
             return _single(_CONTROLS[letter])
         if letter in _CLASSES:
-            return Chars(_CLASSES[letter], 8 if letter == "s" else 1)
+            return Chars(_CLASSES[letter], 16 if letter == "s" else 1)
         if letter in ("D", "W", "S"):
             return Chars(_complement(_CLASSES[letter.lower()]), 24)
         if letter.isascii() and not letter.isalnum() and letter not in "<>":
@@ -180,7 +188,7 @@ class Syntax:
         negated = self._take("^")
         members = []
         while self._peek() and not self._take("]"):
-            members.append(self._class_range())
+            members.append(self._fold(self._class_range()))
         ranges = tuple(sorted(span for chars in members for span in chars.ranges))
         bulk = sum(chars.bulk for chars in members if chars.bulk > 1) + 1 + len(members) // 4
         return Chars(_complement(ranges), bulk + 12) if negated else Chars(ranges, bulk)

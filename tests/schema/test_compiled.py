@@ -93,8 +93,10 @@ def nested(levels):
         ({"pattern": "(" * 51 + ")" * 51}, "groups"),
         ({"pattern": "(a{1000}){1000}"}, "states"),
         ({"anyOf": [{"pattern": f"{n}a{{90000}}"} for n in range(12)]}, "states"),
+        ({"pattern": "(?i)" + "[\x01-\U0010ffff]" * 100}, "states"),
+        ({"pattern": "(?=a.)" * 3000}, "states"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_limits(schema, message):
     with pytest.raises(SchemaLimitError, match=message):

@@ -30,8 +30,9 @@ DURATION = r"^P(?:(\d+W)|(?!.*W)(?=\d|T\d)(\d+Y)?(\d+M)?(\d+D)?(T(?=\d)(\d+H)?(\
         ("^{[a-z]+}$", "{name}", "name"),
         (r"^\w+$", "a_1", "é"),
         ("^a$", "a", "a\n"),
+        (r"(?i)^https?://\S+$", "HTTP://a", "ftp://a"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_patterns_of_real_tools_get_a_verdict(pattern, good, bad):
     schema = compile_schema({"pattern": pattern})
