@@ -27,4 +27,4 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/.run
 
-include $(wildcard bench/bench.mk tests/clients/clients.mk)
+include $(wildcard bench/bench.mk bench/soak/soak.mk tests/clients/clients.mk)

@@ -49,7 +49,7 @@ class Batch:
         self._declined: set[int] = set()
         self._grew = False
         """Whether the present frame has added to the calls."""
-        self._has_grown = False
+        self._growing_frames = 0
         self._has_doubtful_frame = False
 
     def apply(self, event: Event) -> None:
@@ -71,7 +71,8 @@ class Batch:
             self._grew |= self.calls[event.key].add_copy(event.text)
         elif type(event) is Finished:
             self._await_finish(event.choice)
-            self._finishes[event.choice] = self._finishes[event.choice] or event
+            if event.finish is not Finish.CLEAN or self._finishes[event.choice] is None:
+                self._finishes[event.choice] = event
         elif type(event) is ProviderError:
             self._error = self._error or event
         elif type(event) is Declined:
@@ -94,12 +95,9 @@ class Batch:
         """Follows the events of each held frame. A doubtful frame is one that some clients drop."""
         findings = self._findings
         if self._grew:
-            # Dropping all of a batch is harmless. Dropping a part of it is not.
+            self._growing_frames += 1
             self._has_doubtful_frame |= doubtful
-            if self._has_doubtful_frame and self._has_grown:
-                sentence = "a part of the batch is in a frame that some clients read and others drop"
-                findings.report(Fault(Reason.MALFORMED_STREAM, sentence))
-            self._grew, self._has_grown = False, True
+            self._grew = False
         # How a response ended explains a fault in its calls, so where both are known that comes first.
         if self.calls and (self._error or findings.fault):
             own, findings.fault = findings.fault, None
@@ -112,6 +110,10 @@ class Batch:
             report(Fault(Reason.STREAM_INCOMPLETE, "the stream ended before the response did"))
         if self.calls:
             self._report_ending()
+            # Dropping all of a batch is harmless. Dropping a part of it is not.
+            if self._has_doubtful_frame and self._growing_frames > 1:
+                sentence = "a part of the batch is in a frame that some clients read and others drop"
+                report(Fault(Reason.MALFORMED_STREAM, sentence))
             self._finish_calls()
         elif self._error is None and self.offer.output is not None:
             self._finish_outputs()

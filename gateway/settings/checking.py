@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import date, time
 from difflib import get_close_matches
 from functools import cache
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,21 @@ def check(values: Json) -> None:
         fastjsonschema.validate(_schema(), values, use_default=False)
     except fastjsonschema.JsonSchemaValueException as error:
         raise _explained(error) from None
+    _check_toml_types(values, [])
+
+
+def _check_toml_types(value: Any, path: list[str]) -> None:
+    """TOML has values that JSON Schema knows nothing of."""
+    setting = printable(".".join(path))
+    if isinstance(value, dict | list):
+        for name, child in value.items() if isinstance(value, dict) else enumerate(value):
+            _check_toml_types(child, [*path, str(name)])
+    elif isinstance(value, date | time):
+        raise SettingsError(f"{setting} must be in quotes: JSON has no dates")
+    elif type(value) is float and not isfinite(value):
+        raise SettingsError(f"{setting} must be a finite number")
+    elif type(value) is float and "schema" not in path and definition(path)["type"] == "integer":
+        raise SettingsError(f"{setting} must be {_TYPE_NAMES['integer']}")
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
@@ -60,7 +77,8 @@ def _unknown(parents: Sequence[str], name: str, node: Json) -> SettingsError:
     properties = node.get("properties", {})
     known = {each: each for each in properties}
     for table, child in properties.items():  # the right name in the wrong table is a common slip
-        known = {inner: f"{table}.{inner}" for inner in _resolved(child).get("properties", {})} | known
+        for inner in _resolved(child).get("properties", {}):
+            known = dict.fromkeys([inner, f"{table}_{inner}"], f"{table}.{inner}") | known
     setting = printable(".".join([*parents, name]))
     if not known:
         return SettingsError(f"there is no setting {setting}: {'.'.join(parents)} is not a table")

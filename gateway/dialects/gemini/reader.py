@@ -157,6 +157,8 @@ class GeminiReader(Reader):
         if (text := field(piece, "stringValue")) is not None:
             return writer.string(json_path, as_text(text))
         for name in ("numberValue", "number_value", "boolValue", "bool_value"):
-            if piece.get(name) is not None:
+            if (value := piece.get(name)) is not None:
+                if not isinstance(value, int | float):
+                    raise malformed("a piece of a call's arguments is not of the type that it says")
                 return writer.scalar(json_path, self.source(*path, name))
         return writer.scalar(json_path, "null") if "nullValue" in piece or "null_value" in piece else ""

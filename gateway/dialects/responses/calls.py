@@ -69,11 +69,11 @@ class Calls:
         tracked.done = True
         return events + self._copy(tracked, call, item, ("item",))
 
-    def listed(self, listed: list[tuple[CallItem, Json, Path]], is_final: bool) -> list[Event]:
-        """The calls in a response's `output`."""
+    def listed(self, listed: list[tuple[CallItem, Json, Path]], is_final: bool, resumed: bool) -> list[Event]:
+        """The calls in a response's `output`. A resumed stream lacks those that came before it."""
         events: list[Event] = []
         unlisted = self._calls[:]
-        were_streamed = bool(unlisted)
+        were_streamed = bool(unlisted) and not resumed
         for call, item, path in listed:
             tracked = next((each for each in unlisted if each.call_id in (call.id, "")), None)
             if tracked is not None:

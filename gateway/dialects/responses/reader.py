@@ -61,7 +61,8 @@ class ResponsesReader(Reader):
         super().__init__(offer)
         self._calls = Calls(self)
         self._response_id = ""
-        self._created = False
+        self._resumed = offer.awaits_echo
+        """Until an opening frame shows that the stream is read from its start."""
         self._resumed_pieces: dict[str, list[str]] = {}
 
     def read_document(self, document: Json) -> list[Event]:
@@ -76,7 +77,7 @@ class ResponsesReader(Reader):
         if kind in ("response.output_item.added", "response.output_item.done"):
             return self._item(document, is_done=kind.endswith("done"))
         if kind in _OPENING_FRAMES or kind in _TERMINAL_FRAMES:
-            self._created |= kind in _OPENING_FRAMES
+            self._resumed &= kind in _TERMINAL_FRAMES
             ending = kind.removeprefix("response.") if kind in _TERMINAL_FRAMES else None
             return self._response(as_object(document.get("response")), ending, "response")
         return self._other(kind, document)
@@ -119,7 +120,7 @@ class ResponsesReader(Reader):
     def _arguments(self, document: Json, member: str) -> list[Event]:
         owner = self._calls.owner(document)
         text = self.arguments_at(document.get(member), member)
-        if owner is None and self.offer.awaits_echo and not self._created:
+        if owner is None and self._resumed:
             # Resumed in the middle of a call. Its copy, when it is done, must end with these pieces.
             pieces = self._resumed_pieces.setdefault(str(document.get("output_index")), [])
             pieces += [text] * (member == "delta")
@@ -180,7 +181,7 @@ class ResponsesReader(Reader):
                     events.append(
                         Declined(0) if is_refusal else Text(0, as_text(part.get("text")), part=position)
                     )
-        return events + self._calls.listed(listed, is_final=is_clean and bool(output))
+        return events + self._calls.listed(listed, is_clean and bool(output), self._resumed)
 
 
 def _finished(response: Json, ending: str) -> Finished:

@@ -1,0 +1,120 @@
+import pytest
+
+from gateway.dialects.gemini.schemas import as_json_schema
+from gateway.testing.replies import request
+from tests.judging import NOTE, TOOLS, judge, sse
+
+PATH, REQUEST = request("gemini", TOOLS)
+
+
+def parts(*given, **more):
+    return {"candidates": [{"content": {"parts": list(given)}, **more}]}
+
+
+def call(**function_call):
+    return parts({"functionCall": function_call})
+
+
+def pieces(*given):
+    return call(partialArgs=[{"jsonPath": path, **value} for path, value in given], willContinue=True)
+
+
+STOP = parts(finishReason="STOP")
+GOOD = call(name="note", args={"text": "A"})
+BEGIN = call(name="clock", willContinue=True)
+ONE = {"numberValue": 1}
+BARE_ERROR = b'{\n  "error": {"code": 503, "message": "Overloaded"}\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [
+        ([GOOD, GOOD, parts(finishReason=1)], None),
+        ([call(name="clock"), parts(finish_reason="STOP")], None),
+        ([{"promptFeedback": {"blockReason": "SAFETY"}}], None),
+        ([parts({"text": "Hi"}), BARE_ERROR], None),
+        ([GOOD, BARE_ERROR], "provider_error"),
+        ([GOOD, parts(finishReason=2)], "truncated"),
+        ([GOOD, parts(finishReason="MALFORMED_FUNCTION_CALL")], "provider_error"),
+        ([STOP, GOOD], "stream_incomplete"),
+        ([parts({"function_call": {"name": "note", "args": {"text": 5}}}), STOP], "schema_invalid"),
+        (
+            [parts({"functionCall": {"name": "clock"}, "function_call": {"name": "note"}}), STOP],
+            "ambiguous_call",
+        ),
+        ([call(name="clock", args="{}"), STOP], "malformed_arguments"),
+        ([call(args={}), STOP], "ambiguous_call"),
+        ([BEGIN, pieces(("$.a", ONE)), STOP], "truncated"),
+        ([BEGIN, BEGIN, call(), STOP], "ambiguous_call"),
+        ([BEGIN, pieces(("$.a[1]", ONE)), call(), STOP], "ambiguous_call"),
+        ([BEGIN, pieces(("a", ONE)), call(), STOP], "ambiguous_call"),
+        ([BEGIN, pieces(("$.a", ONE), ("$.a", ONE)), call(), STOP], "malformed_arguments"),
+        ([BEGIN, pieces(("$.a", {"numberValue": '1,"b":2'})), call(), STOP], "malformed_stream"),
+        ([BEGIN, pieces(("$.a", ONE)), call(args={"a": 2}), STOP], "ambiguous_call"),
+    ],
+)
+def test_parts(frames, expected):
+    assert judge(PATH, REQUEST, sse(*frames)).reason == expected
+
+
+def test_partial_arguments_add_up():
+    frames = sse(
+        BEGIN,
+        pieces(("$.a.b", {"stringValue": 'x"', "willContinue": True})),
+        pieces(("$.a.b", {"stringValue": "y"}), ("$.a.c[0][0]", {"boolValue": False}), ("$.a.c[1].d", ONE)),
+        call(willContinue=True),
+        pieces(("$['e.f']", {"nullValue": "NULL_VALUE"}), ("$.g", {"stringValue": ""})),
+        call(),
+        STOP,
+    )
+    (checked,) = judge(PATH, REQUEST, frames).guard.checked_calls()
+    assert checked.arguments == {"a": {"b": 'x"y', "c": [[False], {"d": 1}]}, "e.f": None, "g": ""}
+
+
+def test_geminis_schema_form():
+    given = {
+        "type_": 6,
+        "required": [],
+        "properties": {
+            "type": {"type": "INTEGER", "enum": ["1", "2"], "nullable": True},
+            "list": {"type": 5, "min_items": "1", "maxItems": "0", "items": {"ref": "#/defs/leaf"}},
+        },
+        "defs": {"leaf": {"type": 0, "any_of": [{"type": "STRING", "pattern": ""}]}},
+    }
+    assert as_json_schema(given) == {
+        "type": "object",
+        "properties": {
+            "type": {"type": "integer", "enum": [1, 2], "nullable": True},
+            "list": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/leaf"}},
+        },
+        "$defs": {"leaf": {"anyOf": [{"type": "string"}]}},
+    }
+
+
+def declared(spelling):
+    return {"function_declarations": [{"name": "note", spelling: NOTE}]}
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        ({"tools": declared("parameters")}, "schema_invalid"),
+        ({"tools": [declared("parametersJsonSchema")]}, "schema_invalid"),
+        ({"tools": [declared("parameters_json_schema")]}, "schema_invalid"),
+        ({**REQUEST, "tool_config": {"function_calling_config": {"mode": 3}}}, "tool_not_offered"),
+        (
+            {**REQUEST, "toolConfig": {"functionCallingConfig": {"allowedFunctionNames": ["clock"]}}},
+            "tool_not_offered",
+        ),
+        ({"tools": [{"googleSearch": {}}]}, "tool_not_offered"),
+        ({"tools": [{"computerUse": {}}]}, None),
+    ],
+)
+def test_the_offer(sent, expected):
+    assert judge(PATH, sent, sse(call(name="note"), STOP)).reason == expected
+
+
+def test_tools_in_cached_content_cannot_be_checked_and_the_decision_says_so():
+    outcome = judge(PATH, {"cachedContent": "cachedContents/1"}, sse(GOOD, STOP))
+    assert outcome.fault is None
+    assert outcome.notices == ["the request does not show tool 'note': its name and schema were not checked"]
