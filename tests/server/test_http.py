@@ -87,7 +87,8 @@ async def test_a_url_as_the_target_does_not_choose_the_upstream(rig):
 async def test_bytes_and_end_to_end_headers_go_up_unchanged(rig):
     running = await rig(RawAnswer([b"{}"], headers={"Set-Cookie": "a=b"}), OK)
     head = (
-        f"POST {PATH} HTTP/1.1\r\nAuthorization: Bearer k\r\nX-Twice: 1\r\nX-Twice: 2\r\nConnection: x-hop\r\n"
+        f"POST {PATH} HTTP/1.1\r\nAuthorization: Bearer k\r\nX-Twice: 1\r\nX-Twice: 2\r\n"
+        "Connection: x-hop\r\n"
         "X-Hop: 1\r\nProxy-Authorization: p\r\nAccept-Encoding: compress, br;q=0.5, *\r\n"
         "Content-Length: 9"
     )

@@ -13,15 +13,11 @@ from gateway.settings import load_settings
 from gateway.settings.checking import definition
 from gateway.testing.replies import Call, Reply, request
 from gateway.testing.upstream import ScriptedUpstream
+from tests.pages import ROOT, blocks
 
-ROOT = Path(__file__).parents[2]
 CONFIG = ROOT / "config"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 KEYS = {"LOCAL_KEY": "key", "AZURE_OPENAI_KEY": "key"}
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 async def outcome(file, *replies, prefix=""):
