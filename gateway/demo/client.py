@@ -8,6 +8,7 @@ import orjson
 
 from gateway.demo.scenes import TOOLS
 from gateway.testing import replies
+from gateway.testing.replies.script import MODEL
 
 CHAT = "openai-chat"
 
@@ -40,6 +41,8 @@ class Received:
 async def fetch(http: aiohttp.ClientSession, origin: str, dialect: str) -> Received:
     """The response as bytes, with nothing read out of them."""
     path, request = replies.request(dialect, TOOLS)
+    path = path.replace(MODEL, model := f"scripted-{dialect}")
+    request |= {"model": model} if "model" in request else {}
     async with http.post(origin + path, json=request) as response:
         return Received(response.status, await response.read())
 

@@ -1,11 +1,13 @@
+import json
 import re
 import subprocess
 import sys
+import urllib.request
 
 import pytest
 
 from gateway.demo import display
-from gateway.demo.scenes import SCENES
+from gateway.demo.scenes import MORE_TRAFFIC, SCENES
 from gateway.demo.stage import staged
 from tests.processes import PATIENCE_SECONDS, free_port, loopback_environment
 
@@ -72,3 +74,19 @@ async def test_what_it_shows_is_what_the_gateway_did():
         assert stage.gateway.url != beside.gateway.url
         shown = display.comparison(3, SCENES[2], await stage.compare(SCENES[2]))
     assert "Allowed" in shown and "schema_invalid" not in shown
+
+
+def test_serve_stays_up_with_the_inspector_filled_and_then_cleans_up(tmp_path):
+    environment = loopback_environment() | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([*DEMO, "--serve"], env=environment, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            address = next(line.split()[1] for line in demo.stdout if "/_callgate/" in line)
+            fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+            rows = json.load(fetch(f"{address}api/exchanges"))["rows"]
+            oldest = json.load(fetch(f"{address}api/exchanges/{rows[-1]['key']}"))
+        finally:
+            demo.terminate()
+        assert demo.wait(PATIENCE_SECONDS) == 0
+    assert len(rows) == len(SCENES) + len(MORE_TRAFFIC)
+    assert oldest["recording"]["calls"][0]["text"]["after"] == SCENES[0].reply.calls[0].arguments
+    assert list(tmp_path.iterdir()) == []

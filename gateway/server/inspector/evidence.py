@@ -72,9 +72,10 @@ def _call(head: Call, text: str, offer: Offer, decision: Json, position: int) ->
 
 def _panes(text: str, schema: object, fault: Json) -> Json:
     # A rule's keyword is in the rule's own schema.
-    keyword = fault["keyword"] if fault.get("reason") == Reason.SCHEMA_INVALID else None
+    keyword = fault.get("keyword") if fault.get("reason") == Reason.SCHEMA_INVALID else None
+    offset = fault["offset"] if "offset" in fault else excerpts.cut_at(text)
     is_schema = isinstance(schema, dict)
     return {
-        "text": excerpts.around_byte(text, fault.get("offset", excerpts.cut_at(text))),
+        "text": excerpts.around_byte(text, offset),
         "schema": excerpts.around_keyword(schema, fault.get("pointer", ""), keyword) if is_schema else None,
     }

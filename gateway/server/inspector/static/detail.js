@@ -6,11 +6,12 @@ import { timeline } from "./timeline.js";
 import { count, duration, moment, number, outcomeLabel } from "./words.js";
 
 export function detailOf({ row, decision, calls, advice, recording }, about) {
+  const warnings = decision.warnings.map((each) => h("li", each));
   return [
     heading(row, decision),
-    decision.warnings.length && section("Warnings", h("ul.warnings.warned", decision.warnings.map((each) => h("li", each)))),
+    warnings.length && section("Warnings", h("ul.warnings.warned", warnings)),
     calls.length && section(count(calls.length, "call"), batch(calls, decision, recording)),
-    recording?.outputs?.length && section("Structured output", recording.outputs.map((each) => h("div.call", panes("Text", each)))),
+    recording?.outputs?.length && section("Structured output", outputs(recording.outputs, decision)),
     !recording && (calls.length || decision.offset >= 0) && h("p.hint", prose(whyNoArguments(about))),
     recording?.error && h("p.hint", `The recording cannot be shown: ${recording.error}`),
     advice && section("What to do", h("p", prose(advice.text)), h("div.settings", advice.settings.map(setting))),
@@ -20,11 +21,11 @@ export function detailOf({ row, decision, calls, advice, recording }, about) {
   ];
 }
 
-/** Scrolls each pane to its mark, once the panes are on the page. */
+/** Once the panes are on the page, scrolls each long one to its mark, and lets the keyboard scroll it. */
 export function revealMarks(root) {
-  for (const mark of root.querySelectorAll("pre mark")) {
-    const pane = mark.parentNode;
-    pane.scrollTop = mark.offsetTop - pane.clientHeight / 2;
+  for (const pane of root.querySelectorAll(".panes pre")) {
+    if (pane.scrollHeight > pane.clientHeight) pane.tabIndex = 0;
+    pane.scrollTop = (pane.querySelector("mark")?.offsetTop ?? 0) - pane.clientHeight / 2;
   }
 }
 
@@ -63,8 +64,14 @@ function batch(calls, decision, recording) {
     const [kind, words] = callVerdict(call, position, decision);
     const shown = recording?.calls?.[position];
     const title = h("h4", h("code", call.name || "(no name)"), h(`span.tag.${kind}`, words));
-    return h("div.call", title, shown && panes("Arguments", shown, kind !== "refused" && calls.length > 1));
+    const isBystander = calls.length > 1 && !["refused", "warned"].includes(kind);
+    const wasStopped = decision.cancelled_early && position === calls.length - 1;
+    return h("div.call", title, shown && panes("Arguments", shown.text, !isBystander && shown.schema, wasStopped));
   });
+}
+
+function outputs(shown, { cancelled_early }) {
+  return shown.map(({ text, schema }) => h("div.call", panes("Text", text, schema, cancelled_early)));
 }
 
 function callVerdict(call, position, decision) {
@@ -72,20 +79,20 @@ function callVerdict(call, position, decision) {
   if (call.reason) return ["warned", `warned: ${call.reason}`];
   if (decision.verdict === "allowed") return ["allowed", "passed"];
   if (decision.mode === "observe") return ["relayed", "forwarded"];
-  return ["relayed", decision.verdict === "refused" ? "withheld with its batch" : "not delivered"];
+  return ["relayed", decision.call >= 0 ? "withheld with its batch" : "withheld"];
 }
 
-function panes(title, { text, schema }, isBrief) {
+function panes(title, text, schema, wasStopped) {
   const pane = (caption, excerpt) => h("figure", h("figcaption", caption), marked(caption, excerpt));
-  return h(`div.panes${isBrief ? ".brief" : ""}`, pane(title, text), schema && pane("Schema", schema));
+  const caption = wasStopped ? `${title}, up to the cancellation` : title;
+  return h("div.panes", pane(caption, text), schema && pane("Schema", schema));
 }
 
 function marked(label, { skipped_before, before, mark, after, skipped_after }) {
   const skipped = (total) => total && h("i", ` … ${count(total, "character")} … `);
   const highlight = mark === "" ? h("mark.end", "ends here") : mark && h("mark", mark);
-  const isEmpty = !(before || highlight || after);
-  const pane = h("pre", skipped(skipped_before), before, highlight, after, skipped(skipped_after), isEmpty && h("i", "empty"));
-  return set(pane, { role: "group", "aria-label": label });
+  const parts = [skipped(skipped_before), before, highlight, after, skipped(skipped_after)];
+  return set(h("pre", parts.some(Boolean) ? parts : h("i", "empty")), { role: "group", "aria-label": label });
 }
 
 const setting = ({ purpose, toml }) => h("div", h("p.hint", purpose), copyable(toml));
@@ -95,7 +102,8 @@ function whyNoArguments({ record_mode }) {
     refused: "Only refusals are recorded: add `--record-mode all` to keep the rest.",
     all: "This exchange has none.",
   };
-  return `Arguments are shown only from recordings. ${remedy[record_mode] ?? "Start the gateway with `--record DIR` to keep them."}`;
+  const start = "Start the gateway with `--record DIR` to keep them.";
+  return `Arguments are shown only from recordings. ${remedy[record_mode] ?? start}`;
 }
 
 function particulars(row, { usage, timings, ...decision }) {

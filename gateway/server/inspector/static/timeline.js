@@ -20,7 +20,8 @@ function steps(decision) {
   const { bytes_received: received, bytes_forwarded: forwarded } = decision;
   const waited = headers === undefined ? "no answer came" : "for the upstream's headers";
   const found = [{ kind: "relayed", label: "Waited", from: 0, to: headers ?? end, note: waited }];
-  if (headers === undefined) return found;
+  const last = { kind: decision.verdict, from: end, ...ending(decision) };
+  if (headers === undefined) return decision.reason === "unsupported_endpoint" ? [last] : [...found, last];
   const forwarding = { kind: "allowed", label: "Forwarded" };
   if (decision.mode === "observe" || decision.verdict === "relayed") {
     return [...found, { ...forwarding, from: headers, to: end, note: "every byte, as it came" }];
@@ -37,7 +38,7 @@ function steps(decision) {
     const note = `the upstream, at byte ${number(decision.at_byte ?? received)}`;
     found.push({ kind: "refused", label: "Cancelled", from: end, note });
   }
-  return [...found, { kind: decision.verdict, from: end, ...ending(decision) }];
+  return [...found, last];
 }
 
 function ending({ verdict, retried, status }) {
