@@ -5,10 +5,10 @@
 test-clients: .venv-clients/.installed tests/clients/node_modules/.installed
 	.venv-clients/bin/pytest tests/sdk --clients=tests.clients.catalog --numprocesses=3
 
-.venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt
+.venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt tests/clients/clients.mk
 	$(PYTHON) -m venv .venv-clients
 	.venv-clients/bin/python -m pip install --quiet --constraint constraints.txt \
-		--editable . pytest pytest-asyncio pytest-xdist --requirement tests/clients/requirements.txt
+		--editable . pytest pytest-asyncio pytest-xdist trustme --requirement tests/clients/requirements.txt
 	@touch $@
 
 tests/clients/node_modules/.installed: tests/clients/package.json

@@ -5,6 +5,7 @@ import os
 from functools import partial
 
 import pytest
+import trustme
 
 from tests.processes import gateway_process, loopback_environment, threaded_upstream
 from tests.sdk.driver import Run
@@ -32,8 +33,16 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("client", with_snippets, ids=lambda client: client.name)
 
 
+@pytest.fixture(scope="session")
+def lone_certificate():
+    """Each new client parses the trust store, and the system's costs a third of these tests' time."""
+    with trustme.CA().cert_pem.tempfile() as path:
+        yield path
+
+
 @pytest.fixture(autouse=True)
-def _nothing_leaves_loopback(monkeypatch):
+def _nothing_leaves_loopback(monkeypatch, lone_certificate):
+    monkeypatch.setenv("SSL_CERT_FILE", lone_certificate)
     for name in os.environ.keys() - loopback_environment().keys():
         monkeypatch.delenv(name)
     for name, value in NO_TELEMETRY.items():
