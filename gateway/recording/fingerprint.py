@@ -67,10 +67,8 @@ class Fingerprint:
             digests = fields.get(name)
             if not part:
                 fields.pop(name, None)
-            elif isinstance(digests, list):
-                fields[name] = ["" if str(at) == part else each for at, each in enumerate(digests)]
-            elif isinstance(digests, dict):
-                fields[name] = {member: each for member, each in digests.items() if member != part}
+            elif isinstance(digests, list | dict):
+                fields[name] = {other: each for other, each in _by_name(digests).items() if other != part}
                 if not fields[name]:
                     del fields[name]
         return replace(self, fields=fields)

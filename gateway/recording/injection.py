@@ -149,12 +149,12 @@ def _drop_ending(response: _Response) -> bytes:
 def _duplicate_id(response: _Response) -> bytes:
     """The last call takes the ID of the first. One that cannot is sent twice."""
     first, last = response.calls[0], response.calls[-1]
-    if first is last or not (first.id and last.id):
+    if first is last or not (first.id and last.id) or last.follows is not None:
         _repeat(response, last)
     else:
         for step in response.steps:
             for holder, name in _members(step.document):
-                if holder[name] == last.id:
+                if holder[name] == last.id and name in ("id", "call_id"):
                     holder[name] = first.id
     return response.encoded()
 

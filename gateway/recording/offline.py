@@ -76,8 +76,7 @@ def replay(recording: Recording | StrPath, policy: Policy | None = None) -> Outc
             Verdict.RELAYED if is_whole else Verdict.REFUSED if interruption else Verdict.ABANDONED
         )
     else:
-        for _, data in recording.reads():
-            guard.feed(data)
+        guard.feed(recording.body)  # no verdict depends on the reads, and one read is the fastest
         if is_whole:
             guard.finish()
         elif interruption:
