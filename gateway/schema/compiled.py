@@ -4,11 +4,12 @@ import json
 import threading
 from collections import OrderedDict
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import orjson
 
-from .drafts import choose_draft
+from .drafts import under_first_valid_draft
 from .errors import SchemaError, SchemaLimitError
 from .graph import Graph
 from .judge import Fault, Judge
@@ -31,8 +32,8 @@ class CompiledSchema:
 
     def __init__(self, text: bytes) -> None:
         schema = _load(text)
-        self.draft = choose_draft(schema, len(text))
-        graph = Graph(schema, self.draft, has_references=b'$ref"' in text or b'Ref"' in text)
+        build = partial(Graph, schema, has_references=b'$ref"' in text or b'Ref"' in text)
+        self.draft, graph = under_first_valid_draft(schema, len(text), build)
         weigh(graph.nodes)
         self.root = graph.root
         self.nodes = graph.nodes

@@ -1,12 +1,15 @@
 """Which draft a schema is written in, and what its keywords are called in 2020-12."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import jsonschema_rs
 
 from .errors import SchemaError
 from .values import EXACT_FLOATS, pointer_to, without_surrogates
+
+Built = TypeVar("Built")
 
 METASCHEMAS = {
     2020: "https://json-schema.org/draft/2020-12/schema",
@@ -99,14 +102,23 @@ _SINCE = {
 }
 
 
-def choose_draft(schema: Any, size: int) -> int:
-    """The first draft under which the schema is valid, of the declared one, 2020-12, 7 and 4."""
+class DraftError(SchemaError):
+    """Part of the schema is not valid under the draft being tried."""
+
+
+def under_first_valid_draft(schema: Any, size: int, build: Callable[[int], Built]) -> tuple[int, Built]:
+    """Build under the first draft in which the schema is valid, of the declared one, 2020-12, 7 and 4."""
     declared = schema.get("$schema") if type(schema) is dict else None
     first = _BY_ADDRESS.get(str(declared).partition("://")[2].rstrip("#"), 2020)
+    where = ""
     for draft in dict.fromkeys((first, 2020, 7, 4)):
         if is_schema(schema, draft):
-            return draft
-    where = _first_error(schema, first) if size <= _MAX_EXPLAINED_BYTES else ""
+            try:
+                return draft, build(draft)
+            except DraftError as error:
+                where = f" ({error})" if draft == first else where
+    if not where and size <= _MAX_EXPLAINED_BYTES:
+        where = _first_error(schema, first)
     raise SchemaError(f"the schema is valid under no draft{where}")
 
 

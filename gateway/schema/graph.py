@@ -87,7 +87,8 @@ class Graph:
         target = self._resolver.resolve(reference, place.base)
         name = reference.partition("#")[2]
         if keyword != "$ref" and dynamic_anchor(target) == name and name in dict(scope):
-            return self._resolver.dynamic_anchors[dict(scope)[name]][name]
+            target = self._resolver.dynamic_anchors[dict(scope)[name]][name]
+        self._resolver.check(target)
         return target
 
     def _add_pattern(self, node: Node, source: str) -> None:

@@ -19,6 +19,7 @@ _NS_PER_CHARACTER = 3  # when the pattern is so small that the engine's automato
 _BULKY = 5_000  # past this, `{1,1000}` is read as `{1,}` on texts too short to tell them apart
 _SMALL_PATTERN = 10
 _NS_PER_BACKTRACK = 200
+_ENGINE_BULK = 200  # what lies inside a lookaround, and what follows it, get engines of their own
 _FOLDED_PER_STATE = 250
 _NS_PER_STEP = 30
 _CACHE_BYTES = 256 << 10  # of automaton states, for each pattern
@@ -33,10 +34,11 @@ class Pattern:
         self.source = syntax.portable
         self.anchored = is_anchored(syntax.tree) and not syntax.has_flags
         size = size_of(syntax.tree)
-        self._size = size = size._replace(bulk=size.bulk + syntax.folded // _FOLDED_PER_STATE)
         threads = size.threads if self.anchored and not size.looks else size.atoms
         small = size.atoms <= _SMALL_PATTERN and size.bulk < 100
         self.ns_per_character = _NS_PER_CHARACTER if small else _NS_PER_THREAD * (threads + 4)
+        setup = syntax.folded // _FOLDED_PER_STATE + syntax.backtracks * _ENGINE_BULK
+        self._size = size = size._replace(bulk=size.bulk + setup)
         relax = size.bulk > _BULKY and syntax.relaxed != self.source
         self._relaxed = Pattern(syntax.relaxed) if relax else None
         self.bulk: int = self._relaxed.bulk if self._relaxed else size.bulk

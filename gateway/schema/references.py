@@ -5,9 +5,11 @@ from urllib.parse import unquote, urljoin
 
 import jsonschema_rs
 
-from .drafts import MANY, METASCHEMAS, NAMED, ONE, is_schema
-from .errors import SchemaError
-from .values import member, pointer_to, tokens_of
+from .drafts import MANY, METASCHEMAS, NAMED, ONE, DraftError, is_schema
+from .errors import SchemaError, SchemaLimitError
+from .values import measure, member, pointer_to, tokens_of
+
+MAX_REFERENCED_VALUES = 500_000  # targets can lie inside one another, and each is checked
 
 ROOT_URI = "https://schema.invalid/"
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -31,6 +33,8 @@ class Resolver:
         self.dynamic_anchors: dict[str, dict[str, Place]] = {}
         self._named: dict[str, Place] = {}
         self._mentioned: list[tuple[str, str]] = []
+        self._checked = {id(schema)}
+        self._checked_values = 0
         self._add_resource(Place(schema, ROOT_URI, draft, ""))
         while self._mentioned:  # a remote reference is refused even where nothing uses it
             self._resource(_join(*self._mentioned.pop())[0])
@@ -45,6 +49,17 @@ class Resolver:
         except KeyError:
             raise SchemaError(f"the reference {reference[:200]!r} leads nowhere") from None
 
+    def check(self, target: Place) -> None:
+        """A metaschema skips keywords that it does not know: `components`, or `$defs` in draft 7."""
+        if id(target.schema) in self._checked:
+            return
+        self._checked.add(id(target.schema))
+        self._checked_values += measure([target.schema])[0]
+        if self._checked_values > MAX_REFERENCED_VALUES:
+            raise SchemaLimitError(f"the references lead to more than {MAX_REFERENCED_VALUES:,} values")
+        if not is_schema(target.schema, target.draft):
+            raise DraftError(f"the reference to {target.location[:200]!r} does not lead to a valid schema")
+
     def _follow(self, resource: Place, pointer: str) -> Place:
         target, around = resource.schema, resource
         for token in tokens_of(pointer):
@@ -52,9 +67,6 @@ class Resolver:
             target = member(target, token)
         if id(target) in self.places:
             return self.places[id(target)]
-        # The metaschema has not looked under unknown keywords such as OpenAPI's `components`.
-        if not is_schema(target, around.draft):
-            raise SchemaError(f"the reference to {pointer[:200]!r} does not lead to a valid schema")
         place = Place(target, around.base, around.draft, resource.location + pointer)
         self._index(place)
         return self.places.get(id(target), place)

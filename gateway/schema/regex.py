@@ -76,7 +76,7 @@ class Syntax:
 
     def __init__(self, source: str) -> None:
         self.doubt = ""
-        self.backtracks = False
+        self.backtracks = 0  # how many constructs need a backtracking engine
         self.has_flags = False
         self.folded = 0  # characters in the sets that `(?i)` makes an engine go through one by one
         self.relaxed_up_to = UNBOUNDED
@@ -101,7 +101,7 @@ class Syntax:
 
     def _look(self, construct: str, body: Term) -> Look:
         self._suspect(construct)
-        self.backtracks = True
+        self.backtracks += 1
         return Look(body)
 
     def _fold(self, chars: Chars) -> Chars:

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from .regex import UNBOUNDED, Anchor, Chars, Choice, Look, Repeat, Term
 
-_ENGINE_BULK = 200  # what lies inside a lookaround, and what follows it, get engines of their own
-
 
 class Size(NamedTuple):
     atoms: int  # with counted repeats written out
@@ -25,8 +23,7 @@ def size_of(term: Term) -> Size:
         case Anchor():
             return Size(0, 1, 0, 0, 0)
         case Look():
-            body = size_of(term.body)
-            return body._replace(bulk=body.bulk + _ENGINE_BULK, shortest=0, looks=True)
+            return size_of(term.body)._replace(shortest=0, looks=True)
         case Repeat():
             return _repeat_size(size_of(term.body), term.least, term.most)
         case Choice():

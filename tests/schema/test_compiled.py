@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from gateway.schema import Fault, SchemaError, SchemaLimitError, compile_schema, compiled
+from gateway.schema.drafts import METASCHEMAS
 from tests.reference import REFERENCE, needs_reference
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -34,8 +35,9 @@ DRAFT_7 = "http://json-schema.org/draft-07/schema#"
         ({"properties": {"nullable": {"const": {"nullable": True}}}}, 2020, {}, {"nullable": None}),
         ({"const": 2**70, "description": "\ud800"}, 2020, 2**70, 2**70 + 1),
         ({"allOf": [{"$ref": "#"}], "type": "null"}, 2020, None, 1),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"minimum": 0, "exclusiveMinimum": True}}}, 4, 1, 0),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_drafts_and_dialects(schema, draft, good, bad):
     found = compile_schema(schema)
@@ -63,6 +65,14 @@ def test_unusable_schemas(schema, message):
     with pytest.raises(SchemaError, match=message) as raised:
         compile_schema(schema)
     assert raised.type is SchemaError
+
+
+@pytest.mark.parametrize("draft", METASCHEMAS.values())
+@pytest.mark.parametrize("holder", ["$defs", "definitions", "dependentSchemas", "components"])
+@pytest.mark.parametrize("bad", [{"enum": 1}, {"items": ""}, {"properties": []}, {"pattern": {}}, 7])
+def test_a_bad_target_is_found_where_a_metaschema_does_not_look(draft, holder, bad):
+    with pytest.raises(SchemaError, match="valid under no draft"):
+        compile_schema({"$schema": draft, "$ref": f"#/{holder}/a", holder: {"a": bad}})
 
 
 def test_nothing_is_fetched():
