@@ -91,7 +91,9 @@ def _provenance(options: dict[str, Any]) -> str:
     return (
         f"Measured on {datetime.date.today()}: {os.cpu_count()} cores of {_processor()}, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()}, "
-        f"Python {platform.python_version()}, aiohttp {version('aiohttp')}, uvloop {version('uvloop')}.\n\n"
+        f"Python {platform.python_version()}, aiohttp {version('aiohttp')}, uvloop {version('uvloop')}.\n"
+        f"The five-minute load average was {psutil.getloadavg()[1]:.1f}. "
+        "Above the number of cores, other work was running, which inflates the delays.\n\n"
         f"    make bench BENCH={shlex.quote(arguments + ' --write-docs')}"
     )
 

@@ -21,6 +21,8 @@ Value = TypeVar("Value")
 PYTHON_PROXIES = ("callgate", "relay")
 # Node compiles hot code as it runs: Portkey's cost halves over its first 3,000 requests, and then settles.
 PORTKEY_WARM_UP_SECONDS = 15
+# A sample lasts until each client has had a reply, which for the large inputs is slow.
+WIDE_CLIENTS = 4
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,8 @@ async def wide(run: Run) -> Result:
 
 async def _beside_relay(run: Run, *loads: Workload) -> list[Figure]:
     with run.started(PYTHON_PROXIES, loads[0].settings) as proxies:
-        trials = dict(enumerate((proxy, load) for load in loads for proxy in proxies.values()))
+        pairs = [(proxy, replace(load, clients=WIDE_CLIENTS)) for load in loads for proxy in proxies.values()]
+        trials = dict(enumerate(pairs))
         return [_cpu(taken) for taken in (await run.interleaved(trials, share=0.2)).values()]
 
 
