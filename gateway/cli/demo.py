@@ -1,7 +1,6 @@
 """`callgate demo`."""
 
 import asyncio
-import signal
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -10,7 +9,7 @@ import click
 from gateway.demo import display
 from gateway.demo.scenes import MORE_TRAFFIC, SCENES
 from gateway.demo.stage import staged
-from gateway.server.lifecycle import run
+from gateway.server.lifecycle import on_signals, run
 
 
 @click.command()
@@ -31,15 +30,9 @@ async def _play(flags: dict[str, Any], *, serve: bool) -> None:
             click.echo(display.comparison(number, scene, await stage.compare(scene)))
         click.echo(display.next_steps(is_serving=serve))
         if serve:
-            stopping = _set_by_signals()
+            stopping = asyncio.Event()
+            on_signals(stopping.set)
             for dialect, reply in MORE_TRAFFIC:
                 await stage.send(dialect, reply)
             click.echo(display.invitation(stage.gateway.url))
             await stopping.wait()
-
-
-def _set_by_signals() -> asyncio.Event:
-    loop, event = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(event.set))
-    return event

@@ -43,7 +43,9 @@ _OPTIONS = (
         type=click.Choice(["fast", "recorded"]),
         help="How fast to play them.",
     ),
-    click.option("--inject", "replay__inject", type=_FAULTS, help="Put this fault into each replayed batch."),
+    click.option(
+        "--inject", "replay__inject", type=_FAULTS, help="Put this fault into the replayed responses."
+    ),
 )
 
 

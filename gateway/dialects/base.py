@@ -1,11 +1,9 @@
 """What a dialect is made of. A dialect reads and writes one provider API, and has no policy."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any, ClassVar
-
-import orjson
 
 from gateway.wire import documents
 from gateway.wire.documents import Json, Source
@@ -14,8 +12,8 @@ from gateway.wire.faults import Fault, FaultError, Reason, malformed
 from gateway.wire.frames import Frame
 from gateway.wire.offer import Framing, Offer
 
-# Parsing costs about 100 bytes and one uninterruptible step for each list, however short its text.
-MAX_LISTS_IN_FRAME = 1_000_000
+# A reader remembers each choice, block or item, even where their bytes flow on and are not held.
+MAX_ITEMS = 16_384
 
 
 class Reader:
@@ -67,7 +65,7 @@ class Reader:
 
     def token_usage(self) -> dict[str, int]:
         counts = zip(("input_tokens", "output_tokens"), map(self.usage.get, self.usage_fields), strict=True)
-        return {name: count for name, count in counts if type(count) is int}
+        return {name: count for name, count in counts if type(count) is int and 0 <= count < 2**63}
 
     def source(self, *path: str | int) -> str:
         """The original text of a value in the present frame."""
@@ -80,8 +78,10 @@ class Reader:
         return value if type(value) is str else "" if value is None else self.source(*path)
 
     def _load(self, data: bytes) -> Any:
-        if len(data) > MAX_LISTS_IN_FRAME and data.count(b"[") > MAX_LISTS_IN_FRAME:
-            raise FaultError(Reason.LIMIT_EXCEEDED, f"a frame has over {MAX_LISTS_IN_FRAME:,} '[' characters")
+        if documents.is_crowded(data, b"[{"):
+            raise FaultError(
+                Reason.LIMIT_EXCEEDED, f"a frame has over {documents.MAX_CONTAINERS:,} '[' or '{{'"
+            )
         try:
             return documents.load(data, self._doubt)
         except ValueError as error:
@@ -145,7 +145,7 @@ class Dialect:
         if type(request) is not dict:
             raise ValueError("it is not an object")
         offer = self.read_offer(request, target)
-        if _may_be_rounded([offer.output, *(tool.schema for tool in offer.tools)]):
+        if any(map(_may_be_rounded, offer.schema_texts)):
             return self.read_offer(documents.load_exact(body), target)
         return offer
 
@@ -156,12 +156,15 @@ def stored_offer(target: Target) -> Offer:
     return Offer(complete=False, awaits_echo=True, framing=Framing.SSE if streams else Framing.BODY)
 
 
-def _may_be_rounded(schemas: list[Any]) -> bool:
-    try:
-        text = orjson.dumps(schemas)
-    except orjson.JSONEncodeError:
-        return True
-    return b"e+" in text or b"e19" in text
+def _may_be_rounded(schema_text: bytes) -> bool:
+    return not schema_text or b"e+" in schema_text or b"e19" in schema_text
+
+
+def check_count(tracked: Sized) -> None:
+    if len(tracked) > MAX_ITEMS:
+        raise FaultError(
+            Reason.LIMIT_EXCEEDED, f"the response has over {MAX_ITEMS:,} choices, blocks or items"
+        )
 
 
 def provider_error(error: Any) -> ProviderError:

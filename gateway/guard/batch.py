@@ -50,9 +50,12 @@ class Batch:
         self._grew = False
         """Whether the present frame has added to the calls."""
         self._growing_frames = 0
+        self._has_unclean_finish = False
         self._has_doubtful_frame = False
 
     def apply(self, event: Event) -> None:
+        if self._has_unclean_finish and self.calls and isinstance(event, Piece):
+            self._report_ending()  # the generation goes on, in another choice, and cannot be of use
         if type(event) is Arguments:
             if event.text:
                 call = self.calls[event.key]
@@ -73,6 +76,7 @@ class Batch:
             self._await_finish(event.choice)
             if event.finish is not Finish.CLEAN or self._finishes[event.choice] is None:
                 self._finishes[event.choice] = event
+                self._has_unclean_finish |= event.finish is not Finish.CLEAN
         elif type(event) is ProviderError:
             self._error = self._error or event
         elif type(event) is Declined:
@@ -83,9 +87,14 @@ class Batch:
         elif type(event) is Notice:
             self._findings.notice(event.sentence)
 
+    def needs(self, piece: Piece | None) -> bool:
+        """Whether more of what this piece, just applied, was could bear on the verdict."""
+        return type(piece) is Arguments or (type(piece) is Text and self.offer.output is not None)
+
     def undo(self, piece: Piece) -> None:
         """Take back the piece that was applied last, and the fault that it brought."""
         self._findings.fault = None
+        self.text_size -= len(piece.text)
         if type(piece) is Arguments:
             self.calls[piece.key].undo()
         elif type(piece) is Text:
@@ -103,6 +112,11 @@ class Batch:
             own, findings.fault = findings.fault, None
             self._report_ending()
             findings.fault = findings.fault or own
+
+    def break_off(self) -> None:
+        """The connection broke. If the provider had said why, that comes first."""
+        if self._error is not None:
+            self._report_ending()
 
     def finish(self) -> None:
         report = self._findings.report

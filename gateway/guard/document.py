@@ -136,7 +136,13 @@ class Pieces:
 
     @property
     def text(self) -> str:
-        return "".join(self._pieces)
+        text = "".join(self._pieces)
+        # A surrogate pair may have been split between two pieces.
+        return (
+            text
+            if text.isascii()
+            else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        )
 
     def push(self, text: str) -> None:
         self._pieces.append(text)

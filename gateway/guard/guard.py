@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from gateway.dialects import Dialect
 from gateway.guard.batch import Batch
@@ -10,8 +9,9 @@ from gateway.guard.calls import CheckedCall
 from gateway.guard.findings import Findings
 from gateway.guard.holding import FINISHES, HOLDS, SHOWS, Holding
 from gateway.guard.policy import Policy
+from gateway.guard.runs import Runs
 from gateway.wire import events
-from gateway.wire.events import Arguments, Event, Piece, Progress, Text
+from gateway.wire.events import Arguments, Event, Progress, Text
 from gateway.wire.faults import Fault, FaultError, Reason
 from gateway.wire.frames import Frame, Framer
 from gateway.wire.framing import framer_for
@@ -32,9 +32,6 @@ _EFFECTS: dict[type, int] = {
     events.Notice: 0,
 }
 
-# Learning a shape costs about as much as reading two frames, so it needs this many ahead to pay.
-_MIN_RUN_FRAMES = 3
-
 
 class Guard:
     def __init__(self, dialect: Dialect, offer: Offer, policy: Policy, *, fast: bool = True) -> None:
@@ -54,9 +51,9 @@ class Guard:
         self.holding = Holding(buffered=policy.text == "buffered", keep=not self._observing)
         self._framer: Framer | None = None
         self._leading = bytearray()
-        self._general_frames = 0 if fast else float("inf")
-        """How many frames to read on the general path before trying for a run again."""
-        self._misses = 0
+        self._runs = Runs(self._reader.inert, enabled=fast)
+        self._prose: Shape | None = None
+        """Set while a read that has this shape needs nothing but to be sent on."""
 
     @property
     def fault(self) -> Fault | None:
@@ -67,18 +64,21 @@ class Guard:
         return self._framer.framing if self._framer else self.batch.offer.framing
 
     @property
-    def pending_work(self) -> int:
-        """How many earlier bytes the next step may have to go through: a frame, or a document that ends."""
-        return self.received - self.judged + self.batch.text_size
-
-    @property
     def held(self) -> int:
         return self.holding.size + self.received - self.judged
 
     def feed(self, data: bytes) -> bytes:
         """Take one read, and return what may be sent now."""
+        prose, size = self._prose, len(data)
+        if prose is not None and 0 < size <= self._policy.max_held_bytes and len(prose.run(data, 0)) == size:
+            # A model's usual pace, one frame of text to a read. Little runs here, and so little runs cold.
+            self.received = self.judged = self.judged + size
+            self.holding.count_as_shown(data)
+            self._runs.took()
+            return data
+        self._prose = None
         if self.findings.fault is None:
-            self.received += len(data)
+            self.received += size
             self._run(data)
         outgoing = self._take_outgoing()
         return data if self._observing else outgoing
@@ -91,6 +91,9 @@ class Guard:
 
     def fail(self, fault: Fault) -> None:
         """A fault from outside: a broken connection, a validator, the recorder."""
+        self._prose = None
+        if fault.reason is Reason.STREAM_INCOMPLETE:
+            self.batch.break_off()
         self.findings.report(fault)
 
     def open(self) -> bytes:
@@ -152,12 +155,19 @@ class Guard:
             self._reader.plain = self.batch.plain = framer.framing is Framing.BODY
             data, self._leading = bytes(self._leading) + data, bytearray()
         framer.feed(data)
-        while frame := framer.next_frame():
+        runs = self._runs
+        while True:
+            while runs.shape is not None and (run := framer.peek_run(runs.shape)):
+                self._take_run(framer, run)
+            frame = framer.next_frame()
+            if frame is None:
+                break
             found = self._read(frame)
             if self.findings.fault is not None:
                 return None
-            if framer.unread > _MIN_RUN_FRAMES * len(frame.raw):
-                self._try_run(framer, frame, found)
+            runs.learn(frame, found, self.judged)
+        if self.received == self.judged and self.holding.is_flowing and not self.batch.needs(runs.piece):
+            self._prose = runs.shape
         return self._check_size(self.received - self.judged)
 
     def _end(self) -> None:
@@ -187,30 +197,23 @@ class Guard:
             sentence = f"the response needs over {self._policy.max_held_bytes} bytes held (max_held_bytes)"
             raise FaultError(Reason.LIMIT_EXCEEDED, sentence)
 
-    def _try_run(self, framer: Framer, frame: Frame, found: list[Event]) -> None:
-        """Take the frames that differ from this one only in their payload, all at once."""
-        if self._general_frames:
-            self._general_frames -= 1
-            return
-        piece = found[0] if len(found) == 1 else None
-        if not isinstance(piece, Piece) or piece.field is None or not piece.text or frame.doubtful:
-            return
-        shape = Shape.of(frame.raw, piece.field, self._reader.inert)
-        run = framer.peek_run(shape) if shape else None
-        if run is None or run.text is None or self.holding.size + len(run.raw) > self._policy.max_held_bytes:
-            # Backing off keeps a stream that never repeats itself from paying for the attempts.
-            self._misses += 1
-            self._general_frames = max(run.frames if run else 0, 2 ** min(self._misses, 8) - 2)
-            return
-        self._misses = 0
-        piece = replace(piece, text=run.text)
+    def _take_run(self, framer: Framer, run: bytes) -> None:
+        runs = self._runs
+        if self.holding.size + len(run) > self._policy.max_held_bytes or not self._passes(run):
+            # The general path finds the very frame, so that the bytes sent before it are the same.
+            return runs.give_up(until=self.judged + len(run))
+        framer.skip(len(run))
+        self.judged += len(run)
+        self.holding.add(run, _EFFECTS[type(runs.piece)], has_data=True)
+        return runs.took()
+
+    def _passes(self, run: bytes) -> bool:
+        if not self.batch.needs(self._runs.piece):
+            return True
+        piece = self._runs.as_piece(run)
         self.batch.apply(piece)
         if self.findings.fault is not None:
-            # The general path finds the very frame, so that the bytes sent before it are the same.
             self.batch.undo(piece)
-            self._general_frames = run.frames
-            return
+            return False
         self.batch.end_frame(doubtful=False)
-        framer.skip(len(run.raw))
-        self.judged += len(run.raw)
-        self.holding.add(run.raw, _EFFECTS[type(piece)], has_data=True)
+        return True

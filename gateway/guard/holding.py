@@ -3,8 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-# Releasing joins held frames into writes of about this size, so it never doubles the memory in use.
-_RELEASE_BYTES = 256 * 1024
+_BLOCK_BYTES = 64 * 1024
 
 # What a frame does to the flow, as bits. An enum's operators would cost more than reading the frame.
 SHOWS = 1
@@ -24,49 +23,78 @@ class Holding:
         self.outgoing: list[bytes] = []
         self._keep = keep
         self._opened = False
+        self._opening = bytearray()
+        """Contentless frames from before anything was shown or held."""
+        self._last_opening = b""
         self._finishing = False
         self._held: deque[bytes] = deque()
-        self._last_held = b""
+        self._tail = bytearray()
+        """Small held frames, gathered so that each does not cost an object."""
 
     def add(self, raw: bytes, effect: int, has_data: bool) -> None:
         if effect >= HOLDS:
             self.locked = True
         elif not self.locked:
-            if effect & SHOWS:
-                self._opened, self._finishing = True, False
-                if self.size:
-                    self._let_go()
+            if effect & SHOWS and (self._finishing or not self._opened):
+                self._let_go()
             if effect & FINISHES:
                 self._finishing = True
-            elif self._opened and not self._finishing:
-                self.outgoing.append(raw)
-                self.forwarded += len(raw)
-                self.last_shown = raw if has_data else self.last_shown
-                return
-            elif has_data and not self._finishing:
-                self._last_held = raw
+            elif not self._finishing:
+                return self._flow(raw, has_data)
         self.size += len(raw)
         if self._keep:
-            self._held.append(raw)
+            self._hold(raw)
+        return None
+
+    @property
+    def is_flowing(self) -> bool:
+        return self._opened and not (self.locked or self._finishing)
+
+    def count_as_shown(self, raw: bytes) -> None:
+        self.forwarded += len(raw)
+        self.last_shown = raw
 
     def open(self) -> None:
         """Stop waiting for visible content, and let the contentless opening frames go."""
-        if not (self._opened or self.locked or self._finishing):
-            self._opened = True
-            self._let_go()
+        self._opened = True
+        opening, self._opening = bytes(self._opening), bytearray()
+        if opening:
+            self.size -= len(opening)
+            self._flow(opening, has_data=False)
+            self.last_shown = self._last_opening
 
     def release(self) -> Iterator[bytes]:
-        held = self._held
-        while held:
-            pieces, size = [], 0
-            while held and size < _RELEASE_BYTES:
-                pieces.append(held.popleft())
-                size += len(pieces[-1])
-            yield b"".join(pieces)
+        yield bytes(self._opening)
+        self._close_tail()
+        while self._held:
+            yield self._held.popleft()
+
+    def _flow(self, raw: bytes, has_data: bool) -> None:
+        if self._opened:
+            self.outgoing.append(raw)
+            self.forwarded += len(raw)
+            self.last_shown = raw if has_data else self.last_shown
+        else:
+            self._opening += raw
+            self.size += len(raw)
+            self._last_opening = raw if has_data else self._last_opening
+
+    def _hold(self, raw: bytes) -> None:
+        if len(raw) >= _BLOCK_BYTES // 2:
+            self._close_tail()
+            self._held.append(raw)
+        else:
+            self._tail += raw
+            if len(self._tail) >= _BLOCK_BYTES:
+                self._close_tail()
+
+    def _close_tail(self) -> None:
+        if self._tail:
+            self._held.append(bytes(self._tail))
+            self._tail.clear()
 
     def _let_go(self) -> None:
-        self.outgoing += self._held
+        self.open()
+        self.outgoing += self.release()
         self.forwarded += self.size
-        self.last_shown = self._last_held or self.last_shown
-        self._held.clear()
-        self.size, self._last_held = 0, b""
+        self.size, self._finishing = 0, False

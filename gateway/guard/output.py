@@ -1,5 +1,6 @@
 """Structured output: reply text that the request asked to be JSON."""
 
+import re
 from typing import Any
 
 from gateway.guard.document import Document, Pieces, Subject
@@ -7,6 +8,7 @@ from gateway.guard.findings import Findings
 from gateway.wire.faults import Fault, Reason
 
 _SUBJECT = Subject("the structured output", Reason.MALFORMED_OUTPUT)
+_TAG = re.compile(r"\[[A-Z]")  # such as [THINK]
 _SCALAR_OPENINGS = {"number": "-0123456789", "integer": "-0123456789", "boolean": "tf", "null": "n"}
 
 
@@ -15,15 +17,31 @@ class Output(Pieces):
 
     def __init__(self, schema: Any, max_depth: int) -> None:
         super().__init__()
-        self.faults: list[Fault] = []
+        self._faults: list[Fault] = []
         self._schema = schema
         self._max_depth = max_depth
+        self._finished = False
+        self._head = ""
+        """The first two characters that are not whitespace."""
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [] if self._head == "[" and not self._finished else self._faults  # it may yet be a tag
+
+    def push(self, text: str) -> None:
+        if len(self._head) < 2:
+            self._head = (self._head + "".join(text.split(maxsplit=2)))[:2]
+            if _TAG.match(self._head):
+                self._judge, self._faults = None, []
+        super().push(text)
 
     def undo(self) -> None:
-        self.faults.clear()
+        self._faults.clear()
+        self._head = "".join("".join(self._pieces[:-1]).split(maxsplit=2))[:2]
         super().undo()
 
     def finish(self, findings: Findings) -> None:
+        self._finished = True
         if not self._opening or self._judge is None:
             findings.notice("the reply does not open as JSON: it was not checked as structured output")
         else:
@@ -38,4 +56,6 @@ class Output(Pieces):
         declared = self._schema.get("type") if type(self._schema) is dict else None
         if opening not in '{["' and opening not in _SCALAR_OPENINGS.get(str(declared), ""):
             return None
-        return Document(_SUBJECT, self._schema if opening else None, [], self._max_depth, self.faults.append)
+        if _TAG.match(self._head):
+            return None
+        return Document(_SUBJECT, self._schema if opening else None, [], self._max_depth, self._faults.append)

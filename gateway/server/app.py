@@ -18,12 +18,15 @@ from gateway.server.logs import described
 from gateway.server.metrics import Metrics
 from gateway.server.requests import read_request
 from gateway.server.routing import base_url, find_route
-from gateway.server.services import INLINE_BYTES, Services
+from gateway.server.services import Services
 from gateway.server.transport import Outbound
 from gateway.settings import Settings
 from gateway.wire.faults import Reason
 
 OWN_PREFIX = "/_callgate"
+
+# A larger request is read in a thread, from which it yields to the other streams.
+_INLINE_REQUEST_BYTES = 1024 * 1024
 
 
 class Gateway:
@@ -118,7 +121,7 @@ class Gateway:
             plain = await asyncio.to_thread(decompressed, body, encoding, limits)
             lease.resize(len(body) + len(plain))
         target = Target(route.path, request.query)
-        if len(plain) > INLINE_BYTES:
+        if len(plain) > _INLINE_REQUEST_BYTES:
             reading = await asyncio.to_thread(read_request, route, method, target, plain)
         else:
             reading = read_request(route, method, target, plain)

@@ -10,7 +10,8 @@ from gateway.server.budget import Lease
 from gateway.server.client import Client, request_ids
 from gateway.server.errors import RejectedError
 from gateway.server.headers import response_headers
-from gateway.server.services import INLINE_BYTES, Services
+from gateway.server.judging import Judging
+from gateway.server.services import Services
 from gateway.server.transport import Answer, Outbound
 from gateway.wire.faults import Fault, FaultError, Reason, malformed, printable
 from gateway.wire.offer import Offer
@@ -68,7 +69,7 @@ class Attempt:
         except FaultError as error:
             self.failure, self.is_broken = error.fault, error.fault.reason is not Reason.MALFORMED_STREAM
         except RejectedError as error:
-            self.rejection = error
+            self.rejection = error.with_traceback(None)  # which would keep the held bytes alive
             reason = Reason.LIMIT_EXCEEDED if error.code == Reason.LIMIT_EXCEEDED else Reason.UPSTREAM_FAILED
             self.failure = Fault(reason, error.sentence)
         finally:
@@ -77,10 +78,11 @@ class Attempt:
                 answer.close()
 
     def interrupt(self, fault: Fault, *, is_broken: bool) -> None:
-        """Stop whatever is being waited for."""
-        if self._scope is not None and self.failure is None:
+        """Stop waiting for the upstream, or do not begin to."""
+        if self.failure is None and not self.ended:
             self.failure, self.is_broken = fault, is_broken
-            self._scope.reschedule(0)
+            if self._scope is not None:
+                self._scope.reschedule(0)
 
     def add_time(self, since: float) -> None:
         self._added += monotonic() - since
@@ -135,58 +137,56 @@ class Attempt:
         self._lease.resize(self._reserved)
 
     async def _hold(self, answer: Answer) -> None:
+        """This loop runs for every token, so it takes the short way wherever it can."""
         guard, client, timings = self.guard, self._client, self.decision.timings
         assert guard is not None
-        while not self.ended and guard.fault is None:
-            data = await self._read(answer)
-            shown = await self._judge(guard, data)
-            if guard.batch.calls and "held_from" not in timings:
-                self._mark("held_from")
+        judging, findings = Judging(guard), guard.findings
+        while not self.ended and findings.fault is None:
+            self.waiting_since = monotonic()
+            data = self._heard(await answer.read(), answer)
+            if self.ended or not judging.is_quick(len(data)):
+                shown = await judging.feed(data, is_last=self.ended)
+            else:
+                shown = guard.feed(data)
+            self._added += monotonic() - self.heard_at
             if shown and "first_shown" not in timings:
                 self._mark("first_shown")
             if self.ended:
                 self.unsent = shown
             elif shown:
                 await client.send(shown)
-            self._lease.resize(self._reserved + guard.held)
+            if shown is not data or self.capture is not None:
+                self._account(guard)
+
+    def _account(self, guard: Guard) -> None:
+        if guard.batch.calls and "held_from" not in self.decision.timings:
+            self._mark("held_from")
+        if guard.fault is None:
+            # Text that is being judged is kept twice more: as it came, and parsed.
+            self._lease.resize(self._reserved + guard.held + 2 * guard.batch.text_size)
 
     async def _pass_through(self, answer: Answer) -> None:
         self.is_relaying = True
+        decision, judging = self.decision, Judging(self.guard) if self.guard else None
         await self._client.send(b"")
         while not self.ended:
-            data = await self._read(answer)
+            self.waiting_since = monotonic()
+            data = self._heard(await answer.read(), answer)
             await self._client.send(data)
-            if self.guard is not None:
-                await self._judge(self.guard, data)
+            if judging is not None:
+                began = monotonic()
+                await judging.feed(data, is_last=self.ended)
+                self.add_time(began)
             else:
-                self.decision.bytes_forwarded = self.decision.bytes_received = (
-                    self.decision.bytes_received + len(data)
-                )
+                decision.bytes_forwarded = decision.bytes_received = decision.bytes_received + len(data)
             self._lease.resize(self._reserved)
 
-    async def _read(self, answer: Answer) -> bytes:
-        self.waiting_since = monotonic()
-        data = await answer.read()
+    def _heard(self, data: bytes, answer: Answer) -> bytes:
         self.waiting_since, self.heard_at = None, monotonic()
         self.ended = not data or answer.at_end()
         if self.capture is not None and data:
             self._reserved += self.capture.add(data)
         return data
-
-    async def _judge(self, guard: Guard, data: bytes) -> bytes:
-        began = monotonic()
-        if len(data) + guard.pending_work > INLINE_BYTES:
-            shown = await asyncio.to_thread(self._feed, guard, data)
-        else:
-            shown = self._feed(guard, data)
-        self._added += monotonic() - began
-        return shown
-
-    def _feed(self, guard: Guard, data: bytes) -> bytes:
-        shown = guard.feed(data)
-        if self.ended:
-            guard.finish()
-        return shown
 
     def _begin_capture(self, outbound: Outbound, offer: Offer | None) -> None:
         if self._services.recorder is None and self.policy.on_capture is None:

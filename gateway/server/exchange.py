@@ -88,7 +88,7 @@ class Exchange:
         """Run an attempt and report its decision, once, whatever becomes of the client."""
         has_left = True
         try:
-            if self._reading.fault is None or self._policy.mode == "observe":
+            if attempt.failure is None and (self._reading.fault is None or self._policy.mode == "observe"):
                 await attempt.run(self._next, self._reading.offer)
             has_left = False
         except ConnectionError:
@@ -153,12 +153,12 @@ class Exchange:
     async def _prepare_retry(self, attempt: Attempt) -> None:
         fault, guard = attempt.decision.fault, attempt.guard
         assert fault is not None and self._original is not None and self._latest is not None
+        self._attempt = self._new_attempt(attempt.decision.attempt + 1)  # now, so that `stop` finds it
         if note := guard and note_for(fault, guard.batch.offer):
             self._latest = await asyncio.to_thread(_with_note, self._original, note)
         else:
             await asyncio.sleep(_SECONDS_BEFORE_RECONNECTING * attempt.decision.attempt)
         self._next.append(self._latest)
-        self._attempt = self._new_attempt(attempt.decision.attempt + 1)
 
     async def _conclude(self, attempt: Attempt) -> None:
         guard, client, fault = attempt.guard, self._client, attempt.decision.fault

@@ -34,13 +34,21 @@ class Extensions:
             sys.path += [str(folder.resolve()) for folder in (*folders, Path())]
         self._functions = {name: _load(name) for name in names}
         self._threads = threading.Semaphore(MAX_THREADS)
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def cancel(self) -> None:
+        """Give up on every call that is running."""
+        for task in self._running:
+            task.cancel()
 
     async def call(self, name: str, argument: Any, seconds: float) -> Any:
         task = asyncio.create_task(self._invoke(self._functions[name], argument))
+        self._running.add(task)
         try:
             # Unlike a timeout, this does not wait for a function that ignores its cancellation.
             await asyncio.wait([task], timeout=seconds)
         finally:
+            self._running.discard(task)
             overran = task.cancel()
         if overran:
             raise ExtensionError(f"took over {seconds:g} s")

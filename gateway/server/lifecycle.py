@@ -1,11 +1,12 @@
 """Listening, and stopping without losing a stream that can still finish."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from gateway.settings import Settings, SettingsError
 T = TypeVar("T")
 
 _BACKLOG = 4096
+_DESCRIPTORS = 65_536
 _MAX_HEADER_BYTES = 64 * 1024
 # Time for the refusals at the end of the grace period, and their recordings, to be written.
 _LAST_WORDS_SECONDS = 2
@@ -66,7 +68,7 @@ async def serving(settings: Settings) -> AsyncIterator[Gateway]:
         yield gateway
     finally:
         try:
-            await _drain(gateway)
+            await drain(gateway)
         finally:
             await runner.cleanup()
             await gateway.services.transport.close()
@@ -76,7 +78,7 @@ def run_until_signalled(settings: Settings, on_ready: Callable[[Gateway], None])
     """Serve until SIGTERM or Ctrl-C. A second signal ends the grace period."""
 
     async def serve() -> None:
-        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        stopping = asyncio.Event()
         async with serving(settings) as gateway:
 
             def stop() -> None:
@@ -84,12 +86,34 @@ def run_until_signalled(settings: Settings, on_ready: Callable[[Gateway], None])
                     gateway.grace_ends = 0
                 stopping.set()
 
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+            on_signals(stop)
             on_ready(gateway)
             await stopping.wait()
 
+    _claim_process()
     run(serve())
+
+
+def _claim_process() -> None:
+    """Settings that suit a process which does nothing but serve."""
+    # A stream makes many short-lived objects, and by default every 700 of them start a collection.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    if sys.platform != "win32":
+        import resource
+
+        # A stream takes two descriptors, and the usual soft limit is 1,024.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def on_signals(callback: Callable[[], None]) -> None:
+    """Have the running loop call this on SIGTERM and on Ctrl-C."""
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(callback))
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
@@ -112,12 +136,13 @@ async def _listen(runner: web.ServerRunner, gateway: Gateway) -> None:
     gateway.url = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{runner.addresses[0][1]}"
 
 
-async def _drain(gateway: Gateway) -> None:
+async def drain(gateway: Gateway) -> None:
     """The port stays open meanwhile, so that a probe sees readiness fail."""
     gateway.grace_ends = monotonic() + gateway.settings.limits.shutdown_grace_seconds
     await _idle(gateway, lambda: gateway.grace_ends or 0)
     for exchange in gateway.exchanges:
         exchange.stop()
+    gateway.services.extensions.cancel()
     last_moment = monotonic() + _LAST_WORDS_SECONDS
     await _idle(gateway, lambda: last_moment)
 

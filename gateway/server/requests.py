@@ -29,6 +29,10 @@ class Reading:
 
 def read_request(route: Route, method: str, target: Target, body: bytes) -> Reading:
     dialect = route.dialect
+    if (dialect or _JSON_OBJECT.match(body)) and documents.is_crowded(body, b"["):
+        raise RejectedError(
+            413, Reason.LIMIT_EXCEEDED, f"the request has over {documents.MAX_CONTAINERS:,} '['"
+        )
     if dialect is None:
         return Reading(fault=_unguardable(route, body))
     if method == "GET":

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Work on more bytes than this goes to a thread, from which it yields to the other streams.
-INLINE_BYTES = 512 * 1024
-
 
 class Services:
     def __init__(self, settings: Settings) -> None:

@@ -50,6 +50,8 @@ def load_settings(
     check(values)
     offline = not need_keys or "directory" in values.get("replay", {})
     settings = _settings(values, config, None if offline else environment)
+    if need_keys and settings.replay.inject and not settings.replay.directory:
+        raise SettingsError("a fault can be injected only into a replay: name its recordings with --replay")
     exposed = [each.name for each in settings.upstreams.values() if each.holds_credentials]
     if exposed and not (offline or settings.token or is_loopback(settings.host)):
         raise SettingsError(

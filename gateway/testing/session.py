@@ -135,8 +135,6 @@ def session(config: Path | None = None, flags: Mapping[str, Any] | None = None) 
 def _settings(config: Path | None, flags: dict[str, Any]) -> Settings:
     flags["port"] = flags.get("port") or 0  # the port in a file belongs to `serve`
     settings = load_settings(config, flags, defaults=_DEFAULTS)
-    if settings.replay.inject and not settings.replay.directory:
-        raise SettingsError("a fault can be injected only into a replay: name its recordings with --replay")
     if settings.replay.directory or ROOT_UPSTREAM in settings.upstreams:
         return settings
     presets = {f"upstreams.{name}.url": url for name, url in preset_upstreams(os.environ).items()}

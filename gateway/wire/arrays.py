@@ -6,9 +6,9 @@ from gateway.wire.faults import FaultError, Reason, malformed
 from gateway.wire.frames import WHITESPACE, Frame, Framer
 from gateway.wire.offer import Framing
 
-_STRING_BODY = rb'(?:[^"\\]++|\\.)*+'
+_STRING_BODY = rb'(?:[^"\\]++|\\.)*'
 _REST_OF_STRING = re.compile(_STRING_BODY, re.DOTALL)
-_UP_TO_BRACE = re.compile(rb'(?:[^"{}]++|"' + _STRING_BODY + rb'")*+', re.DOTALL)
+_UP_TO_BRACE = re.compile(rb'(?:[^"{}]++|"' + _STRING_BODY + rb'")*', re.DOTALL)
 _SPACE = re.compile(rb"[ \t\r\n]*")
 
 # The punctuation read since the last element, or since the start: what may come next.

@@ -15,6 +15,10 @@ Path = tuple[str | int, ...]
 # orjson holds the GIL from start to end. Past this size, other streams would feel it.
 MAX_ONE_GO_BYTES = 2 * 1024 * 1024
 
+# Each list or object costs about 100 bytes however short its text, and a run of lists cannot be interrupted.
+MAX_CONTAINERS = 1_000_000
+
+_DECODER = json.JSONDecoder(parse_int=str)
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
@@ -45,6 +49,16 @@ def load(data: bytes, on_constant: Callable[[str], Any] | None = None) -> Any:
 def load_exact(data: bytes, on_constant: Callable[[str], Any] | None = None) -> Any:
     """Raises ValueError for anything but JSON in UTF-8, and RecursionError past about 1,000 levels."""
     return _interruptible(on_constant).decode(data.decode())
+
+
+def is_crowded(data: bytes, openers: bytes) -> bool:
+    """Whether the text has too many of these brackets. Those in strings count, to keep this quick."""
+    return len(data) > MAX_CONTAINERS and any(data.count(opener) > MAX_CONTAINERS for opener in openers)
+
+
+def escape(text: str) -> str:
+    """The inside of a JSON string."""
+    return json.encoder.encode_basestring(text)[1:-1]
 
 
 def as_object(value: Any) -> Json:
@@ -82,7 +96,7 @@ class Source:
 
     def __init__(self, data: bytes) -> None:
         self._text = data.decode()
-        self._skip = json.JSONDecoder(object_hook=_unchanged, parse_int=str).raw_decode
+        self._skip = (_interruptible(None) if len(data) > MAX_ONE_GO_BYTES else _DECODER).raw_decode
         self._members: dict[int, dict[str | int, tuple[int, int]]] = {}
 
     def at(self, *path: str | int) -> str:

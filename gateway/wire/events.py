@@ -59,6 +59,8 @@ class Arguments:
     key: int
     text: str
     field: str | None = None
+    escaped: bool = False
+    """The member's text continues a JSON string, so `text` is that with `escape` applied."""
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gateway.wire.offer import Framing
-from gateway.wire.shapes import Run, Shape
+from gateway.wire.shapes import Shape
 
 WHITESPACE = b" \t\r\n"
 
@@ -48,8 +48,9 @@ class Framer:
         """What is left at the end of the body."""
         raise NotImplementedError
 
-    def peek_run(self, shape: Shape) -> Run:
-        return shape.match(self._buffer, self._position)
+    def peek_run(self, shape: Shape) -> bytes:
+        """The next frames, as far as they have this shape."""
+        return b"" if self._begun else shape.run(self._buffer, self._position)
 
     def skip(self, size: int) -> None:
         self._position += size

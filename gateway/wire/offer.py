@@ -5,6 +5,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+import orjson
+
 ANY_NAME = ""
 """The name of a tool entry that stands for a set of tools that the request does not list."""
 
@@ -74,6 +76,17 @@ class Offer:
     @property
     def invites_calls(self) -> bool:
         return bool(self.tools) or not self.complete
+
+    @cached_property
+    def schema_texts(self) -> list[bytes]:
+        """Every schema as JSON, for rough looks at them. Empty for one that orjson cannot write."""
+        texts = []
+        for schema in (self.output, *(tool.schema for tool in self.tools)):
+            try:
+                texts.append(orjson.dumps(schema))
+            except orjson.JSONEncodeError:
+                texts.append(b"")
+        return texts
 
     @cached_property
     def _by_address(self) -> dict[tuple[Kind, str | None, str], Tool]:

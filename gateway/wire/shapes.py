@@ -3,103 +3,87 @@
 A `Shape` is a frame that the general path has read, with holes where its payload and its inert members
 (those that no reader looks at) stood. A later frame matches only if it is the same bytes around the holes,
 and each hole holds exactly one JSON string or whole number. It then means what the first did, with
-another payload, so a run of them is taken with no framing and no parsing but that of the payloads.
+another payload, so a run of them is taken with no framing, and no parsing but that of the payloads.
+
+Compiling a pattern for each response would cost more than it saves. The patterns therefore know only the
+lengths of the parts between the holes, and take their bytes from the first frame by back-reference.
 """
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from itertools import repeat
+from functools import cache, lru_cache
 
-import orjson
+from gateway.wire import documents
 
-# How far to look for the end of a frame. Longer frames gain nothing from this path.
-_MAX_HOLES_BYTES = 2048
+# Longer frames gain nothing from this path.
+_MAX_FRAME_BYTES = 2048
+_MAX_HOLES = 8
+_MAX_RUN_BYTES = 64 * 1024
 
-
-@dataclass(slots=True)
-class Run:
-    frames: int
-    """How many frames began and ended like the shape."""
-    raw: bytes
-    text: str | None
-    """Their payloads, joined. None if any of them does not match after all."""
+_PLAIN = r'[^"\\\x00-\x1f]*+'
+_STRING = rf'{_PLAIN}(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}){_PLAIN})*'
+_NUMBER = r"(?:0|[1-9][0-9]{0,17})"
 
 
 @cache
-def _members(names: frozenset[str], field: str) -> re.Pattern[bytes]:
-    keys = "|".join(sorted({field, *names})).encode()
-    return re.compile(rb'"(' + keys + rb')"\s*:\s*(?:"((?:[^"\\]++|\\.)*+)"|(\d++)(?![.eE]))')
+def _members(inert: frozenset[str], field: str) -> re.Pattern[bytes]:
+    names = "|".join(sorted(inert - {field}))
+    pattern = rf'"(?:({field})|{names or "(?!)"})": ?(?:"({_STRING})"|({_NUMBER})(?![0-9.eE]))'
+    return re.compile(pattern.encode())
+
+
+@lru_cache(maxsize=512)
+def _patterns(sizes: tuple[int, ...], holes: tuple[str, ...], payload: int) -> tuple[re.Pattern[bytes], ...]:
+    """One that matches a frame and then its like, and one that picks the payload out of each."""
+    parts = list(enumerate(zip(sizes, (*holes, ""), strict=True)))
+    first = "".join(f"(.{{{size}}}){hole}" for _, (size, hole) in parts)
+    again = "".join(f"(?:\\{at + 1}){hole}" for at, (_, hole) in parts)
+    picking = "".join(f".{{{size}}}" + (f"({hole})" if at == payload else hole) for at, (size, hole) in parts)
+    return tuple(re.compile(each.encode(), re.DOTALL) for each in (f"{first}(?:{again})*", picking))
 
 
 @dataclass(slots=True)
 class Shape:
-    literals: list[bytes]
-    holds_string: list[bool]
-    payload: int
+    frame: bytes
+    repeating: re.Pattern[bytes]
+    picking: re.Pattern[bytes]
 
     @classmethod
     def of(cls, raw: bytes, field: str, inert: frozenset[str]) -> "Shape | None":
         """The shape of a frame whose payload was read from the member `field`, if it has a safe one."""
-        if len(raw) > _MAX_HOLES_BYTES or raw.endswith(b"\r"):
+        # What follows can lengthen a frame that ends in CR, and an array opens only once.
+        if len(raw) > _MAX_FRAME_BYTES or raw.endswith(b"\r") or raw.lstrip().startswith(b"["):
             return None
-        literals, holds_string, names, position = [], [], [], 0
+        holes: list[str] = []
+        literals, payloads, position = [], [], 0
         for member in _members(inert, field).finditer(raw):
-            is_string = member[2] is not None
-            start, end = member.span(2 if is_string else 3)
+            if member[1] and member.lastindex == 2:
+                payloads.append(len(holes))
+            start, end = member.span(member.lastindex or 0)
             literals.append(raw[position:start])
-            holds_string.append(is_string)
-            names.append(member[1].decode())
+            holes.append(_STRING if member.lastindex == 2 else _NUMBER)
             position = end
         literals.append(raw[position:])
         # With no escape outside the holes, every quote is structural and no key has a second spelling.
         around = b"".join(literals)
-        if names.count(field) != 1 or b"\\" in around or around.count(b"data:") > 1:
+        if b"\\" in around or around.count(f'"{field}"'.encode()) != 1 or around.count(b"data:") > 1:
             return None
-        payload = names.index(field)
-        return cls(literals, holds_string, payload) if holds_string[payload] else None
-
-    def match(self, buffer: bytes, start: int) -> Run:
-        head, tail = self.literals[0], self.literals[-1]
-        head_size, tail_size = len(head), len(tail)
-        starts_with, find = buffer.startswith, buffer.find
-        middles = []
-        position = start
-        while starts_with(head, position):
-            inside = position + head_size
-            end = find(tail, inside, inside + _MAX_HOLES_BYTES)
-            if end < 0:
-                break
-            middles.append(buffer[inside:end])
-            position = end + tail_size
-        return Run(len(middles), buffer[start:position], self._payloads(middles) if middles else None)
-
-    def _payloads(self, middles: list[bytes]) -> str | None:
-        columns = []
-        rest = tuple(middles)
-        for literal in self.literals[1:-1]:
-            column, found, rest = zip(*map(bytes.partition, rest, repeat(literal)), strict=True)
-            if not all(found):
-                return None
-            columns.append(column)
-        columns.append(rest)
-        try:
-            values = list(map(_column_values, columns, self.holds_string))
-        except ValueError:
+        if len(payloads) != 1 or len(holes) > _MAX_HOLES:
             return None
-        return "".join(values[self.payload])
+        return cls(raw, *_patterns(tuple(map(len, literals)), tuple(holes), payloads[0]))
 
+    def run(self, buffer: bytes, start: int) -> bytes:
+        """The frames of this shape that stand in `buffer` from `start`, up to a limit."""
+        found = self.repeating.match(self.frame + buffer[start : start + _MAX_RUN_BYTES])
+        assert found is not None
+        run = buffer[start : start + found.end() - len(self.frame)]
+        if not run.isascii():
+            try:
+                run.decode()
+            except UnicodeDecodeError:
+                return b""
+        return run
 
-def _column_values(column: tuple[bytes, ...], holds_string: bool) -> list[str]:
-    """Raises ValueError unless each hole is exactly one value of its type."""
-    if holds_string:
-        # No string can span a raw newline, so a hole that leaves its quotes can only add to the count.
-        text = b'["' + b'",\n"'.join(column) + b'"]'
-    elif b"".join(column).isdigit():
-        text = b"[" + b",".join(column) + b"]"
-    else:
-        raise ValueError
-    values: list[str] = orjson.loads(text)
-    if len(values) != len(column) or (holds_string and set(map(type, values)) != {str}):
-        raise ValueError
-    return values
+    def payloads(self, run: bytes) -> str:
+        text: str = documents.load(b'"%s"' % b"".join(self.picking.findall(run)))
+        return text

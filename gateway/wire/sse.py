@@ -56,7 +56,7 @@ class SseFramer(Framer):
         for line in raw.splitlines():
             if line.startswith(b"data:"):
                 data.append(line[5:])
-            elif line.startswith(b"event:") and line.isascii():
+            elif (line.startswith(b"event:") or line == b"event") and line.isascii():
                 frame.event = line[6:].removeprefix(b" ")
             elif line and not _is_ignored(line):
                 frame.data, frame.bare = raw, True

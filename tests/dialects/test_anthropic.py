@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from gateway.testing.replies import request
@@ -63,6 +65,12 @@ TEXT = {"type": "text", "text": "Hi"}
         ([opening(use(given={"text": 5}), stop_reason="tool_use")], "schema_invalid"),
         ([opening(), start(use(given={"text": "A"})), delta(A), ending()], "ambiguous_call"),
         ([opening(), start(use(), 1), delta(A, 1), start(use("clock"), 0), ending()], "ambiguous_call"),
+        ([{**opening(use(given={"text": 5})), "error": "No"}], "provider_error"),
+        ([opening(), start(use()), delta(A), stop(), start(use("clock"), 1), ending()], "ambiguous_call"),
+        *(
+            ([opening(), start(use("clock")), name + sse(delta("{}"))[0], ending()], "ambiguous_call")
+            for name in (b"event:\n", b"event: other\n", b"event: content_block_delta\nevent\n")
+        ),
         ([opening(), start(use()), delta(A, -1), ending()], "ambiguous_call"),
         ([opening(), start(use("clock")), stop(), delta("{}"), ending()], "ambiguous_call"),
         ([opening(), start(TEXT), opening(), start(use("clock"), 1), ending()], "ambiguous_call"),
@@ -139,3 +147,15 @@ def test_vertex_names_the_model_in_the_path():
     sent = {"tools": [NOTE_TOOL], "stream": True}
     outcome = judge(path, sent, sse(opening(), start(use()), ending(), named=True))
     assert (outcome.reason, outcome.guard.batch.offer.model) == ("schema_invalid", "claude@1")
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ({"type": "content_block_stop", "content": [use()]}, "schema_invalid"),
+        ({"type": "error", "content": [use()]}, "provider_error"),
+        ({"choices": [{"message": {}}]}, "malformed_stream"),
+    ],
+)
+def test_a_plain_body_is_a_message_whatever_its_type_says(document, expected):
+    assert judge(PATH, REQUEST, json.dumps(document).encode()).reason == expected

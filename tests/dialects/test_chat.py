@@ -43,6 +43,12 @@ OPEN = piece('{"text":', "note", index=0, id="a")
         ([WHOLE, piece(B, "note", index=0, id="b"), FINISH], [A, B]),
         ([piece(A, "note", id="a"), piece(B, "note", id="b"), FINISH], [A, B]),
         ([WHOLE, USAGE, DONE], [A]),
+        ([WHOLE, piece(B, "note", index=1, id="b"), piece("", "", id=""), FINISH], [A, B]),
+        (
+            [chunk(WHOLE["choices"][0]["delta"], message={"tool_calls": [entry(A, "note", id="a")]}), FINISH],
+            [A],
+        ),
+        ([chunk({"content": "Hi"}), {"object": "error", "message": "Overloaded"}], []),
         ([WHOLE, message(entry(' { "text": "A" }', "note", id="a")), FINISH], [A]),
         ([piece({"text": "A"}, "note", index=0, id="a"), FINISH], ['{"text": "A"}']),
         (
@@ -65,7 +71,7 @@ OPEN = piece('{"text":', "note", index=0, id="a")
         ),
         (
             [piece('{"text":"\ud83d', "note", index=0, id="a"), piece('\ude00"}', index=0), FINISH],
-            ['{"text":"\ud83d\ude00"}'],
+            ['{"text":"😀"}'],
         ),
     ],
 )
@@ -98,6 +104,15 @@ def test_healthy_oddities(frames, texts):
         ([WHOLE, chunk(finish_reason="length"), FINISH], "truncated"),
         ([WHOLE, chunk(finish_reason="gave_up")], "provider_error"),
         ([WHOLE, chunk(finish_reason="length"), {"error": {"message": "No"}}], "provider_error"),
+        (
+            [WHOLE, chunk(message={"content": "Hi"}), piece(B, "note", index=0, id="b"), FINISH],
+            "ambiguous_call",
+        ),
+        ([WHOLE, {"object": "error", "message": "No"}, USAGE, DONE], "provider_error"),
+        ([WHOLE, b'event: error\ndata: {"message":"No"}\n\n', USAGE, DONE], "provider_error"),
+        ([WHOLE, chunk(finish_reason="tool_calls", native_finish_reason="SAFETY")], "content_filtered"),
+        ([WHOLE, chunk(finish_reason="content_filter: PROHIBITED_CONTENT")], "content_filtered"),
+        ([chunk(choice=choice) for choice in range(16_385)], "limit_exceeded"),
         ([FINISH, WHOLE, DONE], "stream_incomplete"),
         ([USAGE, WHOLE, DONE], "stream_incomplete"),
         ([WHOLE, piece(B, "note", 1, index=0, id="b"), FINISH, USAGE, DONE], "stream_incomplete"),
@@ -153,3 +168,14 @@ def test_reasoning_streams_and_the_models_own_refusal_is_not_structured_output()
     frames = sse(chunk({"reasoning_content": "{"}), chunk({"refusal": "No."}), chunk(finish_reason="length"))
     outcome = judge(PATH, sent, frames)
     assert (outcome.fault, outcome.shown) == (None, frames[0] + frames[1])
+
+
+def test_a_cut_choice_stops_the_generation_of_the_others():
+    guard = guard_for(PATH, REQUEST)
+    guard.feed(b"".join(sse(WHOLE, chunk(finish_reason="length"), chunk({"content": "a"}, 1))))
+    assert guard.fault.reason == "truncated"
+
+
+def test_the_providers_error_explains_the_broken_connection_after_it():
+    outcome = judge(PATH, REQUEST, sse({"error": {"message": "Overloaded"}}), reset=True)
+    assert outcome.fault.message == "callgate: provider_error: the provider reported an error: Overloaded"

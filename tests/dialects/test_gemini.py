@@ -43,6 +43,7 @@ BARE_ERROR = b'{\n  "error": {"code": 503, "message": "Overloaded"}\n}\n'
             "ambiguous_call",
         ),
         ([call(name="clock", args="{}"), STOP], "malformed_arguments"),
+        ([GOOD, parts({"function_call": {"name": "clock"}}), STOP], "ambiguous_call"),
         ([call(args={}), STOP], "ambiguous_call"),
         ([BEGIN, pieces(("$.a", ONE)), STOP], "truncated"),
         ([BEGIN, BEGIN, call(), STOP], "ambiguous_call"),
@@ -118,3 +119,10 @@ def test_tools_in_cached_content_cannot_be_checked_and_the_decision_says_so():
     outcome = judge(PATH, {"cachedContent": "cachedContents/1"}, sse(GOOD, STOP))
     assert outcome.fault is None
     assert outcome.notices == ["the request does not show tool 'note': its name and schema were not checked"]
+
+
+def test_structured_output_can_be_asked_for_as_a_response_format():
+    sent = {
+        "generationConfig": {"responseFormat": [{"text": {"mimeType": "application/json", "schema": NOTE}}]}
+    }
+    assert judge(PATH, sent, sse(parts({"text": "{}"}), STOP)).reason == "schema_invalid"

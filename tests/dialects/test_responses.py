@@ -70,6 +70,19 @@ OTHER = call(B, id="fc2", call_id="b")
         ([*START, delta(A, item_id="x"), done(call(id="y")), completed(call(id="z"))], None),
         ([*START, done(call()), completed(call(namespace="functions"))], None),
         ([created(), completed(call())], None),
+        (
+            [
+                created(),
+                added(call("", id=None), None),
+                delta(A, None, "a"),
+                done(call(id=None), None),
+                completed(),
+            ],
+            None,
+        ),
+        ([*START, delta(A), done(call()), added(OTHER, 1), completed(call(), OTHER)], "ambiguous_call"),
+        ([*START, delta(A), done(call()), done(OTHER, 1), completed(call(), OTHER)], "ambiguous_call"),
+        ([*START, delta(A), done(call(name="")), completed()], "ambiguous_call"),
         ([*START, delta(B), done(call()), completed(call())], "ambiguous_call"),
         ([*START, delta(A), done(call()), completed(call(B))], "ambiguous_call"),
         ([*START, delta(A), done(call()), completed(call('{"text":"B","text":"A"}'))], "ambiguous_call"),
@@ -186,6 +199,7 @@ REFERENCE = {"type": "function", "name": "note"}
             "schema_invalid",
         ),
         ({"tools": [NOTE_TOOL], "tool_choice": {"type": "function", "name": "clock"}}, "tool_not_offered"),
+        ({"tools": [{"type": "function", "function": NOTE_TOOL}]}, "schema_invalid"),
         ({"previous_response_id": "r"}, "tool_not_offered"),
         ({"previous_response_id": "r", "tools": [{"type": "tool_search"}]}, None),
     ],
@@ -229,9 +243,20 @@ def test_polling_passes_until_there_is_a_call_to_run():
     ]
 
 
-def test_heartbeats_are_comments_until_the_client_has_the_opening_frame():
+@pytest.mark.parametrize("following", [[], [added(call(""))]], ids=["alone", "before a call"])
+def test_heartbeats_are_comments_until_the_client_has_the_opening_frame(following):
     guard = guard_for(PATH, REQUEST)
-    guard.feed(sse({**created(), "sequence_number": 6})[0])
+    frames = sse({**created(), "sequence_number": 6}, *following)
+    assert guard.feed(b"".join(frames)) == b""
     assert guard.heartbeat().startswith(b":")
-    assert guard.open()
+    assert guard.open() == frames[0]
     assert guard.heartbeat() == b'event: keepalive\ndata: {"type":"keepalive","sequence_number":6}\n\n'
+
+
+def test_free_text_may_be_split_inside_a_surrogate_pair():
+    item = {"type": "custom_tool_call", "id": "fc", "call_id": "a", "name": "say"}
+    halves = [
+        {**delta(half), "type": "response.custom_tool_call_input.delta"} for half in ("\ud83d", "\ude00")
+    ]
+    frames = [created(), added(item), *halves, done({**item, "input": "😀"}), completed()]
+    assert reason(frames, {"tools": [{"type": "custom", "name": "say"}]}) is None

@@ -18,6 +18,7 @@ DOOMED = '{"mode":"wipe","text":"' + "x" * 2000 + '"}'
         (Reply('{"text":"A"}', finish="length"), None),
         (Reply('{"text":5}'), "schema_invalid"),
         (Reply('"A"'), "schema_invalid"),
+        (Reply("   [1]"), "schema_invalid"),
         (Reply('{"text":"A'), "truncated"),
         (Reply('{"text":"A', finish="length"), "truncated"),
         (Reply("", finish="length"), "truncated"),
@@ -31,7 +32,9 @@ def test_the_reply_is_judged(dialect, stream, reply, reason):
     assert judge_reply(dialect, reply, tools={}, output_schema=NOTE, stream=stream).reason == reason
 
 
-@pytest.mark.parametrize("text", ['```json\n{"text":5}\n```', "<think>hm</think>{}", "nope", "1. First"])
+@pytest.mark.parametrize(
+    "text", ['```json\n{"text":5}\n```', "<think>hm</think>{}", "nope", "   [THINK]hm[/THINK]{}", "1. First"]
+)
 def test_text_that_does_not_open_as_json_passes_with_a_warning(dialect, text):
     outcome = judge_reply(dialect, Reply(text), tools={}, output_schema=NOTE)
     assert outcome.fault is None

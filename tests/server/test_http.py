@@ -32,6 +32,7 @@ OK = RawAnswer([b"{}"], headers={"Content-Type": "application/json"})
         ("/openai/v1/chat/completions", "https://api.openai.com/v1/chat/completions", "openai-chat"),
         ("/openai/responses/", "https://api.openai.com/v1/responses/", "openai-responses"),
         ("/openai/v1/Chat%2Fcompletions", "https://api.openai.com/v1/Chat%2Fcompletions", "openai-chat"),
+        ("/openai/v1/threads/t/messages", "https://api.openai.com/v1/threads/t/messages", None),
         ("/openai/v1beta/models", "https://api.openai.com/v1/v1beta/models", None),
         ("/anthropic/v1/messages", "https://api.anthropic.com/v1/messages", "anthropic"),
         ("/anthropic/v1/messages/count_tokens", "https://api.anthropic.com/v1/messages/count_tokens", None),

@@ -1,11 +1,13 @@
 """Observe mode, validators, hooks and retries."""
 
+import asyncio
 import gzip
 import json
 
 import aiohttp
 import pytest
 
+from gateway.server.lifecycle import drain
 from gateway.settings import SettingsError
 from gateway.testing.replies import DIALECTS, Call, Reply, frames, request
 from gateway.testing.upstream import RawAnswer
@@ -217,3 +219,23 @@ async def test_an_error_status_on_a_retry_after_heartbeats_ends_the_stream_with_
     assert response.status == 200
     assert received.endswith(b'"code":"upstream_failed"}}\n\n')
     assert b"429" in received and b"word" not in received and b"busy" not in received
+
+
+async def test_shutting_down_refuses_a_batch_whose_validator_is_still_running(rig):
+    running = await rig(Reply(calls=[GOOD]), config=using("validators", "block"))
+    asking = asyncio.create_task(running.ask())
+    await until(lambda: extensions.seen)
+    await drain(running.gateway)
+    assert (await asking)[0].headers["x-callgate-reason"] == running.decisions[0].reason == "validator_error"
+
+
+async def test_shutting_down_between_attempts_starts_no_other(rig):
+    running = await rig(RawAnswer(reset=True), HEALTHY, config="guard.retries = 1")
+    running.gateway.services.listeners.append(lambda _: asyncio.get_running_loop().call_soon(stop_all))
+
+    def stop_all():
+        for exchange in running.gateway.exchanges:
+            exchange.stop()
+
+    assert b"the gateway is shutting down" in (await running.ask())[1]
+    assert len(running.upstream.requests) == 1

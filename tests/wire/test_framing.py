@@ -77,6 +77,7 @@ LAST = b'{"candidates":[{"finishReason":"STOP"}]}'
         (b"[" + ELEMENT + b"," + LAST, "stream_incomplete"),
         (b"[" + ELEMENT + b"]", "stream_incomplete"),
         (b"[" + ELEMENT + LAST + b"]", "malformed_stream"),
+        ((b"[" + ELEMENT) * 9 + b"," + LAST + b"]", "malformed_stream"),
         (b"[" + ELEMENT + b",," + LAST + b"]", "malformed_stream"),
         (b"[" + ELEMENT + b"," + LAST + b"]" + LAST, "malformed_stream"),
         (b"[" + ELEMENT + b",[" + LAST + b"]]", "malformed_stream"),
@@ -102,6 +103,7 @@ def test_source_gives_the_text_that_parsing_loses():
         b'data: {"content":"a","content":"b"}\n\n',
         b'data: {"content":"a","cont\\u0065nt":"b"}\n\n',
         b'data: {"content":1}\n\n',
+        b'data: {"content":"a","content" : "b"}\n\n',
     ],
 )
 def test_a_frame_whose_payload_is_in_doubt_has_no_shape(frame):
@@ -123,5 +125,5 @@ def test_a_frame_whose_payload_is_in_doubt_has_no_shape(frame):
 def test_a_hole_holds_exactly_one_value(number, text):
     frame = b'data: {"n":%s,"content":"%s"}\n\n'
     shape, healthy = Shape.of(frame % (b"1", b"a"), "content", frozenset("n")), frame % (b"10", b"\\n")
-    assert shape.match(healthy * 2, 0).text == "\n\n"
-    assert shape.match(healthy + frame % (number, text) + healthy, 0).text is None
+    assert shape.payloads(shape.run(healthy * 2, 0)) == "\n\n"
+    assert shape.run(healthy + frame % (number, text) + healthy, 0) in (healthy, b"")

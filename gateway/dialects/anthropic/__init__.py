@@ -7,7 +7,7 @@ from gateway.dialects.lenient import with_user_message
 
 DIALECT = Dialect(
     name="anthropic",
-    endpoint=r"/messages|:(?:stream)?rawpredict",
+    endpoint=r"^(?!.*/threads/[^/]+/messages).*/messages|:(?:stream)?rawpredict",
     read_offer=read_offer,
     reader=AnthropicReader,
     error_body=error_body,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import count
 
-from gateway.dialects.base import Reader, provider_error, sse
+from gateway.dialects.base import Reader, check_count, provider_error, sse
 from gateway.wire.documents import Json, as_object, as_objects, as_text
 from gateway.wire.events import (
     Arguments,
@@ -17,7 +17,7 @@ from gateway.wire.events import (
     Progress,
     Text,
 )
-from gateway.wire.faults import Fault, ambiguous
+from gateway.wire.faults import Fault, ambiguous, malformed
 from gateway.wire.offer import Offer
 
 _FINISHES = {
@@ -34,6 +34,15 @@ _SHOWN_BLOCKS = frozenset(
         "container_upload",
         "compaction",
         "fallback",
+    ]
+)
+_EVENT_NAMES = frozenset(
+    [
+        b"content_block_start",
+        b"content_block_delta",
+        b"content_block_stop",
+        b"message_start",
+        b"message_delta",
     ]
 )
 _PROGRESS_FIELDS = {
@@ -71,27 +80,31 @@ class AnthropicReader(Reader):
         self._blocks: list[_Block] = []
         self._has_calls = False
         self._started = False
-        self._hidden: set[bool] = set()
+        self._named: set[bool] = set()
         self._disorder: str | None = None
+        """It matters only in a response with calls."""
 
     def read_document(self, document: Json) -> list[Event]:
         event = self._frame.event
-        kind = document.get("type") or (event or b"").decode()
+        kind = "message" if self.plain else document.get("type") or (event or b"").decode()
         if kind == "content_block_delta":
             events = self._delta(document)
         elif kind == "content_block_start":
             events = self._block_start(document)
         elif kind == "content_block_stop":
             events = self._block_stop(document)
-        elif kind == "error" or document.get("error"):
-            events = [provider_error(document.get("error")), *self._message(document)]
         else:
-            return self._checked(self._about_message(kind, document))
-        # SDKs skip a frame that is unnamed or named "ping", and other clients do not.
-        self._hidden.add(event is None or event == b"ping")
-        if len(self._hidden) > 1 and kind != "error":
-            self._disorder = "some content frames have an event name that clients skip"
-        return self._checked(events)
+            events = self._about_message(kind, document)
+        if "index" in document:
+            # SDKs skip a frame whose name they do not expect, and other clients read it.
+            self._named.add(event in _EVENT_NAMES)
+            if len(self._named) > 1:
+                self._disorder = "some content frames have an event name that clients skip"
+        if document.get("error") or document.get("type", kind) == "error":
+            events.append(provider_error(document.get("error")))
+        if self._disorder and self._has_calls:
+            raise ambiguous(self._disorder)
+        return events
 
     def heartbeat(self, shown: bytes) -> bytes:
         return sse({"type": "ping"}, "ping")
@@ -99,14 +112,8 @@ class AnthropicReader(Reader):
     def refusal(self, fault: Fault, shown: bytes) -> list[bytes]:
         return [sse(error_body(400, fault.reason, fault.message), "error")]
 
-    def _checked(self, events: list[Event]) -> list[Event]:
-        """Disorder among blocks matters only in a response with calls."""
-        if self._disorder and self._has_calls:
-            raise ambiguous(self._disorder)
-        return events
-
     def _about_message(self, kind: object, document: Json) -> list[Event]:
-        if kind == "message" or self.plain:
+        if kind == "message":
             return self._message(document)
         if kind == "message_start":
             if self._blocks and self._started:
@@ -115,17 +122,24 @@ class AnthropicReader(Reader):
             return self._message(as_object(document.get("message")), "message")
         if kind == "message_delta":
             self.usage |= as_object(document.get("usage"))
-            return _finish(as_object(document.get("delta")))
+            events = _finish(as_object(document.get("delta")))
+            is_clean = any(type(each) is Finished and each.finish is Finish.CLEAN for each in events)
+            if is_clean and len({block.stopped for block in self._blocks if block.key is not None}) > 1:
+                self._disorder = "only some of the calls have their block stopped"
+            return events
         if kind == "message_stop":
             return [Hold()] if self._has_calls else [Finished(0, Finish.CLEAN), Hold()]
         return [] if kind == "ping" else [Hold()]
 
     def _message(self, message: Json, *path: str) -> list[Event]:
         self.usage |= as_object(message.get("usage"))
+        if message.get("choices"):
+            raise malformed("the response is in another API's form")  # a Vertex endpoint can serve any
         events = []
         content = message.get("content")
         for position, block in enumerate([] if type(content) is str else as_objects(content)):
             events += self._block(block, *path, "content", position)
+            self._blocks[-1].stopped = True
         return events + _finish(message)
 
     def _block_start(self, document: Json) -> list[Event]:
@@ -137,6 +151,7 @@ class AnthropicReader(Reader):
     def _block(self, content: Json, *path: str | int) -> list[Event]:
         block = _Block()
         self._blocks.append(block)
+        check_count(self._blocks)
         kind = as_text(content.get("type"))
         if kind == "text":
             text = as_text(content.get("text"))

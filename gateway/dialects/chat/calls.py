@@ -29,7 +29,10 @@ class ChoiceCalls:
         self._offer = offer
         self._calls: list[Call] = []
         self._by_index: dict[int | str, Call] = {}
+        self._by_id: dict[str | None, Call] = {}
         self._listed = False
+        self.forgotten = False
+        """A message with no calls has come, with which some clients replace all that they had."""
         self._repeated: set[int] = set()
 
     def add_deltas(self, fragments: list[Fragment], events: list[Event]) -> None:
@@ -78,7 +81,7 @@ class ChoiceCalls:
         if fragment.name and len(calls) > known:
             return None  # its neighbour in this very frame began a call too
         if fragment.id:
-            owner = next((call for call in calls if call.id == fragment.id), None)
+            owner = self._by_id.get(fragment.id)
             if owner is not None and owner is not calls[-1]:
                 raise ambiguous("a fragment with no index returns to an earlier call")
             return owner
@@ -95,7 +98,10 @@ class ChoiceCalls:
             if earlier := self._by_index.get(index):
                 call.follows = earlier.key
             self._by_index[index] = call
+        if self.forgotten:
+            raise ambiguous("a message with no calls comes between two calls")
         self._calls.append(call)
+        self._by_id[call.id] = call
         events.append(Call(call.key, call.name, call.id, call.choice, call.kind, follows=call.follows))
         return call
 
@@ -111,4 +117,5 @@ class ChoiceCalls:
         kind = fragment.kind if fragment.name or fragment.text else call.kind
         if (name, call_id, kind) != (call.name, call.id, call.kind):
             call.name, call.id = name, call_id
+            self._by_id[call_id] = call
             events.append(Call(call.key, name, call_id, call.choice, kind))

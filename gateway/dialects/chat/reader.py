@@ -3,7 +3,7 @@
 from itertools import count
 from typing import Any
 
-from gateway.dialects.base import Reader, provider_error, sse
+from gateway.dialects.base import Reader, check_count, provider_error, sse
 from gateway.dialects.chat.calls import ChoiceCalls, Fragment
 from gateway.dialects.openai_errors import error_body
 from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
@@ -12,11 +12,15 @@ from gateway.wire.faults import Fault, ambiguous, malformed
 from gateway.wire.offer import Kind, Offer
 
 _LIMITS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
-_FINISHES = {
-    **dict.fromkeys(("stop", "tool_calls", "function_call", "eos"), Finish.CLEAN),
+# Routers can report "tool_calls" whatever the model's own reason was. Clean ones are too many to list.
+_NATIVE_FAULTS = {
     **dict.fromkeys(_LIMITS, Finish.LIMIT),
-    "content_filter": Finish.FILTERED,
+    **dict.fromkeys(
+        ("content_filter", "safety", "refusal", "recitation", "prohibited_content"), Finish.FILTERED
+    ),
+    **dict.fromkeys(("error", "malformed_function_call"), Finish.OTHER),
 }
+_FINISHES = {**dict.fromkeys(("stop", "tool_calls", "function_call", "eos"), Finish.CLEAN), **_NATIVE_FAULTS}
 _NOT_PROGRESS = frozenset(["role", "content", "tool_calls", "function_call", "name", "index", "channel"])
 
 
@@ -46,6 +50,10 @@ class ChatReader(Reader):
             self._read_choice(choice, position, events)
         if error := document.get("error"):
             events.append(provider_error(error))
+        elif choices is None and (
+            self._frame.event == b"error" or "error" in (document.get("object"), document.get("type"))
+        ):
+            events.append(provider_error(document))
         elif choices is None and not usage and document.get("object") != "chat.completion.chunk":
             is_keepalive = document.get("type") in ("ping", "keepalive") or not document
             return [] if is_keepalive else [Hold()]
@@ -71,40 +79,47 @@ class ChatReader(Reader):
             index = position
         elif type(index) is not int:
             raise malformed("a choice's index is not a whole number")
-        self._choices.add(index)
+        if index not in self._choices:
+            self._choices.add(index)
+            check_count(self._choices)
+        if delta := choice.get("delta"):
+            if as_object(delta).get("tool_calls") or delta.get("function_call"):
+                self._read_calls(delta, index, ("choices", position, "delta"), events)
+            if not self.plain:
+                _read_content(delta, index, events)
         if message := choice.get("message"):
             self._read_calls(as_object(message), index, ("choices", position, "message"), events)
             if self.plain:
                 _read_content(message, index, events)
             elif "delta" not in choice:
                 events.append(Progress())  # its text is a running total, not a piece
-        if delta := choice.get("delta"):
-            if as_object(delta).get("tool_calls") or delta.get("function_call"):
-                self._read_calls(delta, index, ("choices", position, "delta"), events)
-            if not self.plain:
-                _read_content(delta, index, events)
         if error := choice.get("error"):
             events.append(provider_error(error))
         if choice.get("finish_reason") or choice.get("native_finish_reason"):
             self._read_finish(choice, index, events)
 
     def _read_finish(self, choice: Json, index: int, events: list[Event]) -> None:
-        native = str(choice.get("native_finish_reason"))
-        word = native if native.lower() in _LIMITS else str(choice.get("finish_reason") or "")
+        word, native = (str(choice.get(name) or "") for name in ("finish_reason", "native_finish_reason"))
+        finish = _NATIVE_FAULTS.get(native.lower())
+        if finish is not None:
+            word = native
         if word:
             self._saw_finish = True
-            events.append(Finished(index, _FINISHES.get(word.lower(), Finish.OTHER), word))
+            finish = finish or _FINISHES.get(word.lower().partition(":")[0], Finish.OTHER)
+            events.append(Finished(index, finish, word))
 
     def _read_calls(self, holder: Json, choice: int, path: Path, events: list[Event]) -> None:
-        fragments = [
-            self._fragment(entry, (*path, "tool_calls", position))
-            for position, entry in enumerate(as_objects(holder.get("tool_calls")))
-            if entry
-        ]
+        fragments = []
+        for position, entry in enumerate(as_objects(holder.get("tool_calls"))):
+            fragment = self._fragment(entry, (*path, "tool_calls", position))
+            if fragment.text or fragment.name or fragment.id:
+                fragments.append(fragment)
         if (legacy := holder.get("function_call")) and _is_set(as_object(legacy)):
             text = self.arguments_at(legacy.get("arguments"), *path, "function_call", "arguments")
             fragments.append(Fragment(None, None, as_text(legacy.get("name")), Kind.FUNCTION, text, None))
         if not fragments:
+            if path[-1] == "message" and choice in self._calls:
+                self._calls[choice].forgotten = True
             return
         if self._cut_off_by_done:
             raise ambiguous("the calls go on after [DONE], where most clients stop reading")

@@ -8,18 +8,20 @@ from gateway.dialects.gemini.proto import field, repeated
 from gateway.dialects.gemini.schemas import as_json_schema
 from gateway.dialects.lenient import text
 from gateway.wire.documents import Json
-from gateway.wire.offer import ANY_NAME, Framing, Offer, Tool
+from gateway.wire.offer import Framing, Offer, Tool
 
 _MODE_NONE = ("NONE", "none", 3)
 
 
 def read_offer(request: Json, target: Target) -> Offer:
     tools = tuple(_tools(request))
+    # The actions of computer use are function calls that only the provider declares.
+    uses_computer = any(field(entry, "computerUse") is not None for entry in repeated(request, "tools"))
     return Offer(
         tools=tools,
         allowed=_allowed(field(field(request, "toolConfig"), "functionCallingConfig")),
         output=_output(field(request, "generationConfig")),
-        complete=bool(tools) or not field(request, "cachedContent"),
+        complete=not uses_computer and (bool(tools) or not field(request, "cachedContent")),
         model=target.model,
         framing=_framing(target),
     )
@@ -37,8 +39,6 @@ def _tools(request: Json) -> Iterator[Tool]:
         for declaration in repeated(entry, "functionDeclarations"):
             if name := text(declaration, "name"):
                 yield Tool(name, _schema(declaration, "parametersJsonSchema", "parameters"))
-        if field(entry, "computerUse") is not None:
-            yield Tool(ANY_NAME)  # its actions are function calls that the provider defines
 
 
 def _schema(holder: Any, as_json: str, as_gemini: str) -> Any:
@@ -56,9 +56,15 @@ def _allowed(config: Any) -> frozenset[str] | None:
 
 
 def _output(config: Any) -> Any:
-    if field(config, "responseMimeType") != "application/json":
+    mime_type, schema = (
+        field(config, "responseMimeType"),
+        _schema(config, "responseJsonSchema", "responseSchema"),
+    )
+    for response_format in repeated(config, "responseFormat"):
+        if as_text := field(response_format, "text"):
+            mime_type, schema = field(as_text, "mimeType"), field(as_text, "schema")
+    if mime_type not in ("application/json", "APPLICATION_JSON"):
         return None
-    schema = _schema(config, "responseJsonSchema", "responseSchema")
     return True if schema is None else schema
 
 

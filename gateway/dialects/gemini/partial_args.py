@@ -1,8 +1,8 @@
 """Writing `partialArgs`, a series of JSONPath assignments in document order, out as JSON text."""
 
-import json
 import re
 
+from gateway.wire.documents import escape
 from gateway.wire.faults import ambiguous
 
 Step = str | int
@@ -30,9 +30,12 @@ class ArgumentWriter:
         self._steps: list[Step] = []
         self._in_string = False
 
+    def is_in_string(self, json_path: object) -> bool:
+        return self._in_string and json_path == self._json_path
+
     def string(self, json_path: str, text: str) -> str:
-        escaped = json.dumps(text, ensure_ascii=False)[1:-1]
-        if self._in_string and json_path == self._json_path:
+        escaped = escape(text)
+        if self.is_in_string(json_path):
             return escaped
         opening = self.scalar(json_path, '"')
         self._in_string = True
@@ -60,7 +63,7 @@ class ArgumentWriter:
 def _enter(step: Step, sibling: Step | None) -> str:
     """The text that leads to `step` from its `sibling`, or from outside a new container."""
     if type(step) is str and type(sibling) is not int:
-        return ("{" if sibling is None else ",") + json.dumps(step, ensure_ascii=False) + ":"
+        return ("{" if sibling is None else ",") + f'"{escape(step)}":'
     if step == 0 and sibling is None:
         return "["
     if type(sibling) is int and step == sibling + 1:

@@ -20,6 +20,6 @@ def field(message: Any, name: str) -> Any:
     return message.get(snake_case(name)) if value is None else value
 
 
-def repeated(message: Json, name: str) -> list[Json]:
+def repeated(message: Any, name: str) -> list[Json]:
     value = field(message, name)
     return [value] if type(value) is dict else entries(value)

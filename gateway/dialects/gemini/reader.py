@@ -66,6 +66,7 @@ class GeminiReader(Reader):
     def __init__(self, offer: Offer) -> None:
         super().__init__(offer)
         self._keys = count()
+        self._spellings: set[str] = set()
         self._continuing: dict[int, tuple[int, ArgumentWriter]] = {}
 
     def read_document(self, document: Json) -> list[Event]:
@@ -110,6 +111,8 @@ class GeminiReader(Reader):
                 self._read_call_part(
                     part, choice, ("candidates", position, "content", "parts", place), events
                 )
+                if len(part) == 1:
+                    continue  # its events hold it already
             if text := as_text(part.get("text")):
                 events.append(Progress(text, "text") if part.get("thought") else Text(choice, text, "text"))
             elif not _SHOWN_PARTS.isdisjoint(part):
@@ -125,11 +128,12 @@ class GeminiReader(Reader):
             events.append(Finished(choice, finish, word))
 
     def _read_call_part(self, part: Json, choice: int, path: Path, events: list[Event]) -> None:
-        spellings = [name for name in ("functionCall", "function_call") if part.get(name) is not None]
-        if len(spellings) > 1:
-            raise ambiguous("a part holds a call under both of its spellings")
-        for name in spellings:
-            self._read_call(as_object(part[name]), choice, (*path, name), events)
+        for name in ("functionCall", "function_call"):
+            if part.get(name) is not None:
+                self._spellings.add(name)
+                if len(self._spellings) > 1:
+                    raise ambiguous("calls come under two spellings, and some clients read only one")
+                self._read_call(as_object(part[name]), choice, (*path, name), events)
 
     def _read_call(self, call: Json, choice: int, path: Path, events: list[Event]) -> None:
         name, call_id = as_text(call.get("name")), as_text(call.get("id")) or None
@@ -137,18 +141,24 @@ class GeminiReader(Reader):
             if name:
                 raise ambiguous("a call begins before the one before it has ended")
             key, writer = self._continuing.pop(choice)
+            if call_id:
+                events.append(Call(key, name, call_id, choice))
         else:
             key, writer = next(self._keys), ArgumentWriter()
-        events.append(Call(key, name, call_id, choice))
+            events.append(Call(key, name, call_id, choice))
         continues = field(call, "willContinue")
         pieces = "partialArgs" if "partialArgs" in call else "partial_args"
+        listed = as_objects(call.get(pieces))
+        extends = len(listed) == 1 and writer.is_in_string(listed[0].get("jsonPath"))
         text = "".join(
-            self._write(writer, piece, (*path, pieces, position))
-            for position, piece in enumerate(as_objects(call.get(pieces)))
+            [self._write(writer, piece, (*path, pieces, position)) for position, piece in enumerate(listed)]
         )
         if continues:
             self._continuing[choice] = key, writer
-        events.append(Arguments(key, text if continues else text + writer.end()))
+        if continues and extends and listed[0].get("stringValue"):
+            events.append(Arguments(key, text, "stringValue", escaped=True))
+        else:
+            events.append(Arguments(key, text if continues else text + writer.end()))
         if call.get("args") not in (None, {}):
             events.append(ArgumentsCopy(key, self.source(*path, "args")))
 
@@ -160,5 +170,7 @@ class GeminiReader(Reader):
             if (value := piece.get(name)) is not None:
                 if not isinstance(value, int | float):
                     raise malformed("a piece of a call's arguments is not of the type that it says")
-                return writer.scalar(json_path, self.source(*path, name))
+                # Only a float may have lost digits in parsing.
+                literal = self.source(*path, name) if type(value) is float else str(value).lower()
+                return writer.scalar(json_path, literal)
         return writer.scalar(json_path, "null") if "nullValue" in piece or "null_value" in piece else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from gateway.dialects.base import Reader
+from gateway.dialects.base import Reader, check_count
 from gateway.dialects.responses.items import CallItem
 from gateway.wire.documents import Json, Path
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event, Notice
@@ -23,6 +23,7 @@ class Item:
     key: int | None = None
     """The call that it is; None for the provider's own items."""
     call_id: str = ""
+    added: bool = False
     done: bool = False
     has_arguments: bool = False
     """They have been given, or they come as deltas."""
@@ -56,6 +57,7 @@ class Calls:
         # The ID of a tool search is not final before it is done.
         tracked, events = self._open(call, frame, item, "" if call.name == "tool_search" else call.id)
         assert tracked.key is not None
+        tracked.added = True
         if call.kind is not Kind.BUILTIN:
             tracked.has_arguments = True
             events.append(Arguments(tracked.key, self._arguments(call, item, ("item",))))
@@ -88,6 +90,11 @@ class Calls:
             raise ambiguous("the final list omits a call that was streamed")
         return events
 
+    def check_announcements(self) -> None:
+        """Some clients run the calls that were added and others those that were done: all or none must be."""
+        if len({(call.added, call.done) for call in self._calls}) > 1:
+            raise ambiguous("only some of the calls were announced as added, or as done")
+
     @property
     def lacks_arguments(self) -> bool:
         return not all(call.has_arguments for call in self._calls)
@@ -112,14 +119,16 @@ class Calls:
         return tracked, events
 
     def _register(self, tracked: Item, frame: Json, item: Json) -> None:
-        for table, label in ((self._by_index, frame.get("output_index")), (self._by_id, item.get("id"))):
+        item_id = item.get("id") or item.get("call_id")  # llama.cpp's deltas name the call's ID
+        for table, label in ((self._by_index, frame.get("output_index")), (self._by_id, item_id)):
             if (label := _hashable(label)) is not None:
                 table[label] = tracked
+                check_count(table)
 
     def _copy(self, tracked: Item, call: CallItem, item: Json, path: Path) -> list[Event]:
         assert tracked.key is not None
-        if tracked.call_id and not call.id:
-            raise ambiguous("a copy of a call lacks its ID")
+        if not call.name or (tracked.call_id and not call.id):
+            raise ambiguous("a copy of a call lacks its name or ID")
         tracked.call_id, tracked.has_arguments = call.id, True
         return [
             Call(tracked.key, call.name, call.id, 0, call.kind, call.namespace),

@@ -18,12 +18,11 @@ def read_offer(request: Json, target: Target) -> Offer:
     stored_prompt = bool(request.get("prompt"))
     # What a tool search found in an earlier turn stays with the provider, out of our sight.
     has_history = request.get("previous_response_id") or request.get("conversation")
-    searched = has_history and any(tool.name == "tool_search" and tool.kind is Kind.BUILTIN for tool in tools)
     return Offer(
         tools=tuple(tools),
         allowed=_allowed(request.get("tool_choice")),
         output=output_schema(output_format),
-        complete=not (stored_prompt or searched),
+        complete=not (stored_prompt or (has_history and _can_search(tools))),
         awaits_echo=stored_prompt,
         model=text(request, "model"),
         framing=framing(request),
@@ -39,10 +38,14 @@ def with_echo(offer: Offer, response: Json) -> Offer:
         tools=(*echoed, *offer.tools),
         allowed=_allowed(response.get("tool_choice")) if offer.allowed is None else offer.allowed,
         output=output if offer.output is None else offer.output,
-        complete=True,
+        complete=not _can_search(echoed),
         awaits_echo=False,
         model=offer.model or text(response, "model"),
     )
+
+
+def _can_search(tools: list[Tool]) -> bool:
+    return any(tool.name == "tool_search" and tool.kind is Kind.BUILTIN for tool in tools)
 
 
 def with_note(request: Json, note: str) -> Json:
@@ -88,7 +91,9 @@ def _is_named(tool: Tool, references: list[Json]) -> bool:
 
 def _tools(listed: Any, namespace: str | None = None) -> Iterator[Tool]:
     for entry in entries(listed):
-        kind, name = text(entry, "type") or "function", text(entry, "name")
+        kind = text(entry, "type") or "function"
+        entry = member(entry, "function") or entry  # Chat's spelling, which some servers accept
+        name = text(entry, "name")
         if kind == "namespace":
             yield from _tools(entry.get("tools"), name)
         elif kind in ("function", "custom"):
@@ -108,7 +113,11 @@ def is_hosted(shell: Json) -> bool:
 
 def _name(entry: Json) -> str:
     kind = text(entry, "type")
-    return text(entry, "server_label") or text(entry, "name") or _CALLED_AS.get(kind, kind)
+    return (
+        text(entry, "server_label")
+        or text(member(entry, "function") or entry, "name")
+        or _CALLED_AS.get(kind, kind)
+    )
 
 
 def _allowed(choice: Any) -> frozenset[str] | None:

@@ -162,6 +162,8 @@ class ResponsesReader(Reader):
         finished = _finished(response, ending) if ending else None
         is_clean = finished is not None and finished.finish is Finish.CLEAN
         events += self._output(as_objects(response.get("output")), is_clean, path)
+        if is_clean and not self._resumed:
+            self._calls.check_announcements()
         if response.get("error") or ending == "failed":
             events.append(provider_error(response.get("error")))
         if is_clean and (self._calls.lacks_arguments or self._resumed_pieces):

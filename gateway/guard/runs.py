@@ -1,0 +1,49 @@
+"""When to take the fast path: learning a shape from a frame, and giving up on streams that have none."""
+
+from dataclasses import replace
+
+from gateway.wire.documents import escape
+from gateway.wire.events import Arguments, Event, Piece
+from gateway.wire.frames import Frame
+from gateway.wire.shapes import Shape
+
+_MAX_BACKOFF_DOUBLINGS = 8
+
+
+class Runs:
+    def __init__(self, inert: frozenset[str], *, enabled: bool) -> None:
+        self.shape: Shape | None = None
+        """That of the last frame read, for as long as no other kind has come."""
+        self.piece: Piece | None = None
+        self.resume_at = 0 if enabled else float("inf")
+        """The byte of the response before which no shape is learned."""
+        self._inert = inert
+        self._misses = 0
+
+    def learn(self, frame: Frame, found: list[Event], position: int) -> None:
+        """Follows each frame that the general path reads. `position` is where the frame ends."""
+        self.shape = None
+        if len(found) != 1 or position < self.resume_at or frame.doubtful:
+            return
+        piece = found[0]
+        if isinstance(piece, Piece) and piece.field is not None and piece.text:
+            self.shape, self.piece = Shape.of(frame.raw, piece.field, self._inert), piece
+            # It counts as a miss until a run is taken, so a stream that never repeats itself pays little.
+            self._misses += 1
+            self.resume_at = position + len(frame.raw) * (
+                2 ** min(self._misses // 2, _MAX_BACKOFF_DOUBLINGS) - 1
+            )
+
+    def as_piece(self, run: bytes) -> Piece:
+        """One event that says what all the frames of a run do."""
+        assert self.shape is not None and self.piece is not None
+        text = self.shape.payloads(run)
+        return replace(
+            self.piece, text=escape(text) if type(self.piece) is Arguments and self.piece.escaped else text
+        )
+
+    def took(self) -> None:
+        self._misses = self.resume_at = 0
+
+    def give_up(self, until: int) -> None:
+        self.shape, self.resume_at = None, until
