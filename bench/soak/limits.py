@@ -36,7 +36,7 @@ async def _send(rig: Rig, gateway: Proxy, trip: Trip) -> str:
 async def _send_many(rig: Rig, gateway: Proxy, trip: Trip) -> str:
     """More than the budget holds. Those that it has room for go on to their own limit."""
     answers = await asyncio.gather(*(_send(rig, gateway, replace(trip, body=bytearray())) for _ in range(32)))
-    return ", ".join(sorted(set(answers) - {"400 limit_exceeded"}))
+    return ", ".join(sorted({each for each in answers if not each.startswith(REFUSED)}))
 
 
 async def _stop_reading(rig: Rig, gateway: Proxy, trip: Trip) -> str:

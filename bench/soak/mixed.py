@@ -4,6 +4,7 @@ import asyncio
 import os
 import random
 import resource
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -62,7 +63,7 @@ class _Load:
             trip = await self.rig.send(self.url, each.trip, leave_early=kind == ABORT)
             if not (trip.seen is None and (trip.status, trip.reason) == (502, "upstream_failed")):
                 return self._outcome(kind, each, was_retried=attempt > 0)
-        return LOST if each.kind == HEALTHY else WRONG
+        return _failed(kind, each)
 
     def _outcome(self, kind: str, each: Script, *, was_retried: bool) -> str:
         trip = each.trip
@@ -78,7 +79,15 @@ class _Load:
             return f"refused: {kind}"
         if self.is_killed and not trip.whole and trip.seen and trip.seen.headers["x-replica"] == "doomed":
             return "cut off on the killed replica, while being released" if each.shows_a_call else CUT
-        return LOST if each.kind == HEALTHY else WRONG
+        return _failed(kind, each)
+
+
+def _failed(kind: str, each: Script) -> str:
+    trip = each.trip
+    replica = trip.seen.headers["x-replica"] if trip.seen else "unknown"
+    ending = bytes(trip.body[-300:])
+    print(f"{each.serial} ({kind}) on replica {replica}: {trip.status}, ...{ending!r}", file=sys.stderr)
+    return LOST if each.kind == HEALTHY else WRONG
 
 
 def _drawn(serial: int) -> tuple[str, Script]:

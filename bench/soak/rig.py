@@ -40,9 +40,8 @@ class Trip:
     request: Any  # bytes, or an asynchronous iterable of them
     answer: RawAnswer = field(default_factory=RawAnswer)
     headers: Mapping[str, str] = field(default_factory=dict)
-    close_idle_after: float | None = (
-        None  # The upstream then drops the connection, unless it is in use again.
-    )
+    close_idle_after: float | None = None  # Seconds, after which the upstream drops an idle connection.
+    gate: asyncio.Barrier | None = None  # The upstream waits here before it answers.
     seen: SeenRequest | None = None
     status: int | None = None
     response_headers: Mapping[str, str] = field(default_factory=dict)
@@ -82,8 +81,12 @@ class Model(ScriptedUpstream):
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         transport, trip = request.transport, self.trips.get(request.headers[TICKET])
+        if transport is None or transport.is_closing():
+            return web.Response()  # it lost the race with `_close`, so the model never sees it
         if timer := self._closing.pop(transport, None):
             timer.cancel()
+        if trip and trip.gate:
+            await trip.gate.wait()
         response = await super()._handle(request)
         if trip and trip.close_idle_after is not None:
             loop = asyncio.get_running_loop()

@@ -10,7 +10,6 @@ from gateway.testing.replies import DIALECTS
 
 STREAMS = 2000
 STREAM_SECONDS = 30
-RAMP_SECONDS = 5
 
 
 async def run(rig: Rig) -> Result:
@@ -19,11 +18,12 @@ async def run(rig: Rig) -> Result:
         script(n, DIALECTS[n // 2 % 4], kinds[n // 8 % len(kinds)] if n % 2 else HEALTHY, pieces=35)
         for n in range(count)
     ]
+    all_open = asyncio.Barrier(count)
     with rig.gateway(NO_HEARTBEATS) as gateway:
 
         async def send(each: Script) -> None:
             paced(each.trip, max(2, STREAM_SECONDS * rig.scale))
-            await asyncio.sleep(RAMP_SECONDS * each.serial / STREAMS)
+            each.trip.gate = all_open
             await rig.send(url_of(gateway), each.trip)
 
         began, cpu, at_once = time.monotonic(), gateway.cpu_seconds(), 0
