@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from math import inf
 
 from yarl import URL
 
@@ -50,9 +51,13 @@ def guard_for(path, request, *, fast=True, **policy):
     return Guard(dialect, offer, Policy(**policy), fast=fast)
 
 
-def judge(path, request, reads, *, reset=False, **options):
+def judge(path, request, reads, *, reset=False, effort=inf, **options):
     guard = guard_for(path, request, **options)
-    shown = b"".join(map(guard.feed, [reads] if isinstance(reads, bytes) else reads))
+    shown = bytearray()
+    for read in [reads] if isinstance(reads, bytes) else reads:
+        shown += guard.feed(read, effort)
+        if guard.is_behind:
+            shown += guard.feed(b"")
     if reset:
         guard.fail(Fault(Reason.STREAM_INCOMPLETE, "the connection broke"))
     else:
@@ -61,7 +66,13 @@ def judge(path, request, reads, *, reset=False, **options):
         raise guard.crash
     released = b"" if guard.fault else b"".join(guard.release())
     return Outcome(
-        shown, released, guard.fault, guard.findings.warned, guard.findings.notices, guard.judged, guard
+        bytes(shown),
+        released,
+        guard.fault,
+        guard.findings.warned,
+        guard.findings.notices,
+        guard.judged,
+        guard,
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from math import inf
 
 from gateway.dialects import Dialect
 from gateway.guard.batch import Batch
@@ -11,7 +12,7 @@ from gateway.guard.holding import FINISHES, HOLDS, SHOWS, Holding
 from gateway.guard.policy import Policy
 from gateway.guard.runs import Runs
 from gateway.wire import events
-from gateway.wire.events import Arguments, Event, Progress, Text
+from gateway.wire.events import Arguments, Event, Piece, Progress, Text
 from gateway.wire.faults import Fault, FaultError, Reason
 from gateway.wire.frames import Frame, Framer
 from gateway.wire.framing import framer_for
@@ -32,6 +33,9 @@ _EFFECTS: dict[type, int] = {
     events.Notice: 0,
 }
 
+# However short a frame is, it costs as much as this many bytes.
+_FRAME_EFFORT = 16
+
 
 class Guard:
     def __init__(self, dialect: Dialect, offer: Offer, policy: Policy, *, fast: bool = True) -> None:
@@ -42,6 +46,7 @@ class Guard:
         self.judged = 0
         """Bytes up to the end of the last frame that was read. After a fault, where it became certain."""
         self.ended = False
+        self.is_behind = False
         self.crash: Exception | None = None
         """The bug behind an `internal_error`."""
         self._policy = policy
@@ -51,6 +56,7 @@ class Guard:
         self.holding = Holding(buffered=policy.text == "buffered", keep=not self._observing)
         self._framer: Framer | None = None
         self._leading = bytearray()
+        self._waiting: Frame | None = None
         self._runs = Runs(self._reader.inert, enabled=fast)
         self._prose: Shape | None = None
         """Set while a read that has this shape needs nothing but to be sent on."""
@@ -67,8 +73,11 @@ class Guard:
     def held(self) -> int:
         return self.holding.size + self.received - self.judged
 
-    def feed(self, data: bytes) -> bytes:
-        """Take one read, and return what may be sent now."""
+    def feed(self, data: bytes, effort: float = inf) -> bytes:
+        """Take one read, and return what may be sent now.
+
+        Rather than parse more than about `effort` bytes it sets `is_behind`. Feeding nothing then goes on.
+        """
         prose, size = self._prose, len(data)
         if prose is not None and 0 < size <= self._policy.max_held_bytes and len(prose.run(data, 0)) == size:
             # A model's usual pace, one frame of text to a read. Little runs here, and so little runs cold.
@@ -76,10 +85,10 @@ class Guard:
             self.holding.count_as_shown(data)
             self._runs.took()
             return data
-        self._prose = None
+        self._prose, self.is_behind = None, False
         if self.findings.fault is None:
             self.received += size
-            self._run(data)
+            self._run(data, effort)
         outgoing = self._take_outgoing()
         return data if self._observing else outgoing
 
@@ -130,13 +139,13 @@ class Guard:
         self.holding.outgoing.clear()
         return outgoing
 
-    def _run(self, data: bytes | None) -> None:
+    def _run(self, data: bytes | None, effort: float = inf) -> None:
         """The one place where the guard fails closed."""
         try:
             if data is None:
                 self._end()
             else:
-                self._receive(data)
+                self._receive(data, effort)
         except FaultError as error:
             self.findings.report(error.fault)
         except Exception as error:
@@ -145,7 +154,7 @@ class Guard:
                 Fault(Reason.INTERNAL_ERROR, "the gateway failed while reading the response")
             )
 
-    def _receive(self, data: bytes) -> None:
+    def _receive(self, data: bytes, effort: float) -> None:
         framer = self._framer
         if framer is None:
             framer = self._framer = framer_for(data)
@@ -155,22 +164,39 @@ class Guard:
             self._reader.plain = self.batch.plain = framer.framing is Framing.BODY
             data, self._leading = bytes(self._leading) + data, bytearray()
         framer.feed(data)
+        self.is_behind = self._read_frames(framer, effort)
+        if self.findings.fault is None and not self.is_behind:
+            self._check_size(self.received - self.judged)
+            if (
+                self.received == self.judged
+                and self.holding.is_flowing
+                and not self.batch.needs(self._runs.piece)
+            ):
+                self._prose = self._runs.shape
+        return None
+
+    def _read_frames(self, framer: Framer, effort: float) -> bool:
+        """Says whether it stopped for want of effort."""
         runs = self._runs
         while True:
-            while runs.shape is not None and (run := framer.peek_run(runs.shape)):
-                self._take_run(framer, run)
-            frame = framer.next_frame()
+            if runs.shape is not None and self._waiting is None and (run := framer.peek_run(runs.shape)):
+                effort -= self._take_run(framer, run, effort)
+            if effort <= framer.begun:
+                return self.received > self.judged
+            frame, self._waiting = self._waiting or framer.next_frame(), None
             if frame is None:
-                break
+                return False
+            effort -= len(frame.raw) + _FRAME_EFFORT
+            if effort < 0:
+                self._waiting = frame
+                return True
             found = self._read(frame)
             if self.findings.fault is not None:
-                return None
+                return False
             runs.learn(frame, found, self.judged)
-        if self.received == self.judged and self.holding.is_flowing and not self.batch.needs(runs.piece):
-            self._prose = runs.shape
-        return self._check_size(self.received - self.judged)
 
     def _end(self) -> None:
+        assert not self.is_behind
         if self._framer is None:
             raise FaultError(Reason.STREAM_INCOMPLETE, "the body is empty")
         self.holding.locked = True
@@ -197,20 +223,24 @@ class Guard:
             sentence = f"the response needs over {self._policy.max_held_bytes} bytes held (max_held_bytes)"
             raise FaultError(Reason.LIMIT_EXCEEDED, sentence)
 
-    def _take_run(self, framer: Framer, run: bytes) -> None:
+    def _take_run(self, framer: Framer, run: bytes, effort: float) -> float:
+        """Returns the effort spent, or all of it if that is not enough."""
         runs = self._runs
-        if self.holding.size + len(run) > self._policy.max_held_bytes or not self._passes(run):
+        piece = runs.as_piece(run) if self.batch.needs(runs.piece) else None
+        cost = len(piece.text) if piece else 0
+        if cost > effort:
+            return effort
+        if self.holding.size + len(run) > self._policy.max_held_bytes or (piece and not self._passes(piece)):
             # The general path finds the very frame, so that the bytes sent before it are the same.
-            return runs.give_up(until=self.judged + len(run))
-        framer.skip(len(run))
-        self.judged += len(run)
-        self.holding.add(run, _EFFECTS[type(runs.piece)], has_data=True)
-        return runs.took()
+            runs.give_up(until=self.judged + len(run))
+        else:
+            framer.skip(len(run))
+            self.judged += len(run)
+            self.holding.add(run, _EFFECTS[type(runs.piece)], has_data=True)
+            runs.took()
+        return cost
 
-    def _passes(self, run: bytes) -> bool:
-        if not self.batch.needs(self._runs.piece):
-            return True
-        piece = self._runs.as_piece(run)
+    def _passes(self, piece: Piece) -> bool:
         self.batch.apply(piece)
         if self.findings.fault is not None:
             self.batch.undo(piece)

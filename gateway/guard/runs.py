@@ -1,6 +1,7 @@
 """When to take the fast path: learning a shape from a frame, and giving up on streams that have none."""
 
 from dataclasses import replace
+from math import inf
 
 from gateway.wire.documents import escape
 from gateway.wire.events import Arguments, Event, Piece
@@ -15,7 +16,7 @@ class Runs:
         self.shape: Shape | None = None
         """That of the last frame read, for as long as no other kind has come."""
         self.piece: Piece | None = None
-        self.resume_at = 0 if enabled else float("inf")
+        self.resume_at = 0 if enabled else inf
         """The byte of the response before which no shape is learned."""
         self._inert = inert
         self._misses = 0

@@ -26,7 +26,7 @@ _ESCAPE = r'\\["\\/bfnrt]|\\u[0-9a-fA-F]{4}'
 _HALF_ESCAPE = r"\\(?:u[0-9a-fA-F]{0,3})?"
 _UNSTABLE_TAIL = re.compile(rf"(?:{_HIGH}(?:{_HALF_ESCAPE})?|{_HALF_ESCAPE})\Z")
 _LONGEST_TAIL = 11
-_WELL_FORMED = re.compile(rf'(?:[^"\\\x00-\x1f]+|{_ESCAPE})*+')
+_WELL_FORMED = re.compile(rf'(?:[^"\\\x00-\x1f]+|{_ESCAPE}|(?!))*+')  # (?!) mends *+ before Python 3.11.5
 _CHARACTER = re.compile(rf"{_HIGH}{_LOW}|{_ESCAPE}|.", re.DOTALL)
 
 _scan_string: Callable[[str, int], tuple[str, int]] = vars(decoder)["scanstring"]

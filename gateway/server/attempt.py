@@ -50,6 +50,7 @@ class Attempt:
         self._reserved = 0
         self._began = monotonic()
         self._added = 0.0
+        self._judging: Judging | None = None
         self._scope: asyncio.Timeout | None = None
 
     @property
@@ -97,7 +98,9 @@ class Attempt:
             decision.cancelled_early = not (
                 self.ended or self.is_broken or self.passes_through or not guard.fault
             )
-            decision.timings["added"] = round(self._added * 1000, 3)
+            decision.timings["added"] = round(
+                (self._added + (self._judging.seconds if self._judging else 0)) * 1000, 3
+            )
         else:
             decision.fault = decision.fault or self.failure
             relayed = Verdict.RELAYED if self.ended else Verdict.ABANDONED
@@ -140,15 +143,13 @@ class Attempt:
         """This loop runs for every token, so it takes the short way wherever it can."""
         guard, client, timings = self.guard, self._client, self.decision.timings
         assert guard is not None
-        judging, findings = Judging(guard), guard.findings
-        while not self.ended and findings.fault is None:
+        judging = self._judging = Judging(guard)
+        while not self.ended and guard.findings.fault is None:
             self.waiting_since = monotonic()
             data = self._heard(await answer.read(), answer)
-            if self.ended or not judging.is_quick(len(data)):
-                shown = await judging.feed(data, is_last=self.ended)
-            else:
-                shown = guard.feed(data)
-            self._added += monotonic() - self.heard_at
+            shown, is_unfinished = judging.begin(data, self.ended)
+            if is_unfinished:
+                shown += await judging.complete(self.ended)
             if shown and "first_shown" not in timings:
                 self._mark("first_shown")
             if self.ended:
@@ -167,18 +168,17 @@ class Attempt:
 
     async def _pass_through(self, answer: Answer) -> None:
         self.is_relaying = True
-        decision, judging = self.decision, Judging(self.guard) if self.guard else None
+        decision = self.decision
+        judging = self._judging = Judging(self.guard) if self.guard else None
         await self._client.send(b"")
         while not self.ended:
             self.waiting_since = monotonic()
             data = self._heard(await answer.read(), answer)
             await self._client.send(data)
-            if judging is not None:
-                began = monotonic()
-                await judging.feed(data, is_last=self.ended)
-                self.add_time(began)
-            else:
+            if judging is None:
                 decision.bytes_forwarded = decision.bytes_received = decision.bytes_received + len(data)
+            elif judging.begin(data, self.ended)[1]:
+                await judging.complete(self.ended)
             self._lease.resize(self._reserved)
 
     def _heard(self, data: bytes, answer: Answer) -> bytes:

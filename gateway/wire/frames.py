@@ -37,8 +37,11 @@ class Framer:
     def unread(self) -> int:
         return len(self._begun) + len(self._buffer) - self._position
 
+    @property
+    def begun(self) -> int:
+        return len(self._begun)
+
     def feed(self, data: bytes) -> None:
-        """Add a read. Every frame of the one before must have been taken."""
         self._buffer, self._position = self._buffer[self._position :] + data, 0
 
     def next_frame(self) -> Frame | None:

@@ -18,7 +18,6 @@ from gateway.wire import documents
 # Longer frames gain nothing from this path.
 _MAX_FRAME_BYTES = 2048
 _MAX_HOLES = 8
-_MAX_RUN_BYTES = 64 * 1024
 
 _PLAIN = r'[^"\\\x00-\x1f]*+'
 _STRING = rf'{_PLAIN}(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}){_PLAIN})*'
@@ -73,10 +72,13 @@ class Shape:
         return cls(raw, *_patterns(tuple(map(len, literals)), tuple(holes), payloads[0]))
 
     def run(self, buffer: bytes, start: int) -> bytes:
-        """The frames of this shape that stand in `buffer` from `start`, up to a limit."""
-        found = self.repeating.match(self.frame + buffer[start : start + _MAX_RUN_BYTES])
+        """The frames of this shape that stand in `buffer` from `start`."""
+        size = len(self.frame)
+        if start < size or not buffer.startswith(self.frame, start - size):
+            buffer, start = self.frame + buffer[start:], size
+        found = self.repeating.match(buffer, start - size)
         assert found is not None
-        run = buffer[start : start + found.end() - len(self.frame)]
+        run = buffer[start : found.end()]
         if not run.isascii():
             try:
                 run.decode()

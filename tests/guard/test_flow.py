@@ -68,7 +68,7 @@ def test_any_split_gives_the_same_bytes_and_verdict(dialect, data, policy):
     cuts = sorted(data.draw(st.lists(st.integers(0, len(whole)), max_size=12)))
     expected = judge(path, sent, whole, fast=False, **policy)
     for reads in ([whole], [whole[a:b] for a, b in pairwise([0, *cuts, len(whole)])], split(whole, 61)):
-        outcome = judge(path, sent, reads, **policy)
+        outcome = judge(path, sent, reads, effort=data.draw(st.sampled_from([0, 500, 10**9])), **policy)
         assert (outcome.shown, outcome.released, outcome.fault) == (
             expected.shown,
             expected.released,
