@@ -40,7 +40,8 @@ class Result:
     cpu: dict[str, dict[str, Figure]] = field(default_factory=dict)  # For the chart: by workload, then proxy.
 
     def add(self, *cells: str | float | Figure | None) -> None:
-        self.rows.append([number(cell) if isinstance(cell, float) else str(cell or "") for cell in cells])
+        shown = ("" if cell is None else cell for cell in cells)
+        self.rows.append([number(cell) if isinstance(cell, float) else str(cell) for cell in shown])
 
     def table(self) -> str:
         widths = [max(map(len, column)) for column in zip(self.columns, *self.rows, strict=True)]

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from math import inf
 from typing import Any, NamedTuple
 
 from bench.fuzz.inputs import Input
@@ -24,6 +25,7 @@ POLICIES = [
     Policy(max_calls=1, max_depth=2),
     Policy(warn=frozenset([Reason.SCHEMA_INVALID, Reason.MALFORMED_ARGUMENTS])),
 ]
+EFFORTS = [inf, 0, inf, 30, inf, 400, 1000]
 TARGET = Target("/v1beta/models/m:streamGenerateContent", {"alt": "sse", "stream": "true"})
 
 
@@ -53,8 +55,9 @@ def dialects(data: bytes) -> None:
     general = _judge(dialect, offer, policy, [given.body], fast=False)
     if general.reason is None:
         _expect_same(given.body, general.shown + general.released, "an allowed body was changed")
-    for reads in [[given.body], *given.splits()]:
-        judged = _judge(dialect, offer, policy, reads, fast=True)
+    for position, reads in enumerate([[given.body], *given.splits()]):
+        effort = EFFORTS[(len(data) + position) % len(EFFORTS)]
+        judged = _judge(dialect, offer, policy, reads, effort=effort)
         for field, expected, found in zip(Judged._fields, general, judged, strict=True):
             _expect_same(expected, found, f"'{field}' depends on the split or on the fast path")
 
@@ -102,9 +105,19 @@ def _frames(body: bytes, reads: list[bytes]) -> list[Frame | Reason]:
     return found
 
 
-def _judge(dialect: Dialect, offer: Offer, policy: Policy, reads: list[bytes], *, fast: bool) -> Judged:
+def _judge(
+    dialect: Dialect,
+    offer: Offer,
+    policy: Policy,
+    reads: list[bytes],
+    *,
+    fast: bool = True,
+    effort: float = inf,
+) -> Judged:
     guard = Guard(dialect, offer, policy, fast=fast)
-    shown = b"".join(map(guard.feed, reads))
+    shown = b"".join(
+        guard.feed(read, effort) + (guard.feed(b"") if guard.is_behind else b"") for read in reads
+    )
     guard.heartbeat()
     guard.finish()
     if guard.crash:

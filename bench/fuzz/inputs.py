@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import zlib
 from typing import Any, NamedTuple
 
 # A body longer than this is not read byte by byte, which would leave little time for anything else.
 SINGLY_BYTES = 600
+FRAME_END = re.compile(rb"(?<=\n\n)|(?<=\n\r\n)")
 
 
 class Input(NamedTuple):
@@ -24,9 +26,10 @@ class Input(NamedTuple):
         return choices[(digit[0] - ord("0")) % len(choices)]
 
     def splits(self) -> list[list[bytes]]:
-        """The body in short reads and in long ones. The same input is always cut alike."""
+        """The body in short reads, in long ones, and frame by frame. The same input is always cut alike."""
         rng = random.Random(zlib.crc32(self.body))
-        return [_cut(self.body, rng, 1 if len(self.body) <= SINGLY_BYTES else 40), _cut(self.body, rng, 1500)]
+        short = 1 if len(self.body) <= SINGLY_BYTES else 40
+        return [_cut(self.body, rng, short), _cut(self.body, rng, 1500), FRAME_END.split(self.body)]
 
 
 def compose(options: str, head: Any, body: bytes) -> bytes:

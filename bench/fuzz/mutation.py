@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bench.fuzz.inputs import FRAME_END
+
 ODD_VALUES = [
     None,
     True,
@@ -32,7 +34,6 @@ ODD_VALUES = [
 SEPARATORS = [(",", ":"), (",", ":"), (", ", ": ")]
 
 _DECODER = json.JSONDecoder()
-_FRAME = re.compile(rb"(?<=\n\n)|(?<=\n\r\n)")
 
 
 def words_in(package: Path) -> list[str]:
@@ -51,7 +52,7 @@ class Mutator:
         self._frames: list[bytes] = []
         self._members: list[tuple[str, str]] = []
         for seed in seeds:
-            self._frames += _FRAME.split(seed.split(b"\n", 2)[2])
+            self._frames += FRAME_END.split(seed.split(b"\n", 2)[2])
             for line in seed.splitlines():
                 with suppress(ValueError):
                     self._members += _members(_split(line)[1])
@@ -66,7 +67,7 @@ class Mutator:
 
     def _change_frames(self, data: bytes) -> bytes:
         options, head, body = data.split(b"\n", 2)
-        frames, rng = _FRAME.split(body), self._rng
+        frames, rng = FRAME_END.split(body), self._rng
         at = rng.randrange(len(frames))
         match rng.randrange(5):
             case 0:

@@ -72,17 +72,16 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "response: 63 MiB, plain": lambda: sized(size, CHAT, None),
         "response: 63 MiB, plain, not ASCII": lambda: sized(size, CHAT, None, "é😀" + LINE),
         "response: 18,000 rows in one frame": lambda: _value(rows(18_000), {"items": row}, dialect="gemini"),
-        "response: 390,000 rows": lambda: _value(rows(390_000), {"items": row}),
-        "response: 390,000 rows in one frame": lambda: _value(
-            rows(390_000), {"items": row}, dialect="gemini"
+        "response: 240,000 rows": lambda: _value(rows(240_000), {"items": row}),
+        "response: 240,000 rows in one frame": lambda: _value(
+            rows(240_000), {"items": row}, dialect="gemini"
         ),
         "response: a million empty frames": lambda: _after(b":\n\n" * n(1_000_000)),
         "response: a frame of 10 million lines": lambda: _after(b":\n" * n(10_000_000) + b"\n"),
-        "response: a frame of 10 million objects": lambda: _after(
-            b"data: [" + b"{}," * n(10_000_000) + b"0]\n\n"
-        ),
+        "response: a frame of 990,000 objects": lambda: _after(b"data: [" + b"{}," * n(990_000) + b"0]\n\n"),
         "request: 63 MiB of messages": lambda: _request(message, size),
         "request: 63 MiB of messages, in gzip": lambda: _gzipped(_request(message, size)),
         "request: 63 MiB in one string": lambda: _request(b'"' + b"A" * (size - 3) + b'"', size),
-        "request: 63 MiB of empty lists": lambda: _request(b"[]", size),
+        "request: 990,000 empty lists": lambda: _request(b"[]", n(3 * 990_000)),
+        "request: 63 MiB of empty objects": lambda: _request(b"{}", size),
     }

@@ -85,6 +85,9 @@ class Model(ScriptedUpstream):
             return web.Response()  # it lost the race with `_close`, so the model never sees it
         if timer := self._closing.pop(transport, None):
             timer.cancel()
+        if trip and type(trip.request) is not bytes:
+            async for _ in request.content.iter_any():  # reading it in one go would hold up the clients here
+                await asyncio.sleep(0)
         if trip and trip.gate:
             await trip.gate.wait()
         response = await super()._handle(request)
