@@ -12,7 +12,7 @@ from gateway.guard.holding import FINISHES, HOLDS, SHOWS, Holding
 from gateway.guard.policy import Policy
 from gateway.guard.runs import Runs
 from gateway.wire import events
-from gateway.wire.events import Arguments, Event, Piece, Progress, Text
+from gateway.wire.events import Arguments, Piece, Progress, Text
 from gateway.wire.faults import Fault, FaultError, Reason
 from gateway.wire.frames import Frame, Framer
 from gateway.wire.framing import framer_for
@@ -56,6 +56,7 @@ class Guard:
         self.holding = Holding(buffered=policy.text == "buffered", keep=not self._observing)
         self._framer: Framer | None = None
         self._leading = bytearray()
+        self._effort = inf
         self._waiting: Frame | None = None
         self._runs = Runs(self._reader.inert, enabled=fast)
         self._prose: Shape | None = None
@@ -85,10 +86,10 @@ class Guard:
             self.holding.count_as_shown(data)
             self._runs.took()
             return data
-        self._prose, self.is_behind = None, False
+        self._prose, self.is_behind, self._effort = None, False, effort
         if self.findings.fault is None:
             self.received += size
-            self._run(data, effort)
+            self._run(data)
         outgoing = self._take_outgoing()
         return data if self._observing else outgoing
 
@@ -139,13 +140,13 @@ class Guard:
         self.holding.outgoing.clear()
         return outgoing
 
-    def _run(self, data: bytes | None, effort: float = inf) -> None:
+    def _run(self, data: bytes | None) -> None:
         """The one place where the guard fails closed."""
         try:
             if data is None:
                 self._end()
             else:
-                self._receive(data, effort)
+                self._receive(data)
         except FaultError as error:
             self.findings.report(error.fault)
         except Exception as error:
@@ -154,7 +155,7 @@ class Guard:
                 Fault(Reason.INTERNAL_ERROR, "the gateway failed while reading the response")
             )
 
-    def _receive(self, data: bytes, effort: float) -> None:
+    def _receive(self, data: bytes) -> None:
         framer = self._framer
         if framer is None:
             framer = self._framer = framer_for(data)
@@ -164,7 +165,7 @@ class Guard:
             self._reader.plain = self.batch.plain = framer.framing is Framing.BODY
             data, self._leading = bytes(self._leading) + data, bytearray()
         framer.feed(data)
-        self.is_behind = self._read_frames(framer, effort)
+        self.is_behind = self._read_frames(framer)
         if self.findings.fault is None and not self.is_behind:
             self._check_size(self.received - self.judged)
             if (
@@ -175,25 +176,23 @@ class Guard:
                 self._prose = self._runs.shape
         return None
 
-    def _read_frames(self, framer: Framer, effort: float) -> bool:
+    def _read_frames(self, framer: Framer) -> bool:
         """Says whether it stopped for want of effort."""
         runs = self._runs
-        while True:
-            if runs.shape is not None and self._waiting is None and (run := framer.peek_run(runs.shape)):
-                effort -= self._take_run(framer, run, effort)
-            if effort <= framer.begun:
+        while self.findings.fault is None:
+            if runs.shape is not None and self._waiting is None:
+                self._take_run(framer)
+            if self._effort <= framer.begun:
                 return self.received > self.judged
             frame, self._waiting = self._waiting or framer.next_frame(), None
             if frame is None:
-                return False
-            effort -= len(frame.raw) + _FRAME_EFFORT
-            if effort < 0:
+                break
+            self._effort -= len(frame.raw) + _FRAME_EFFORT
+            if self._effort < 0:
                 self._waiting = frame
                 return True
-            found = self._read(frame)
-            if self.findings.fault is not None:
-                return False
-            runs.learn(frame, found, self.judged)
+            self._read(framer, frame)
+        return False
 
     def _end(self) -> None:
         assert not self.is_behind
@@ -201,13 +200,17 @@ class Guard:
             raise FaultError(Reason.STREAM_INCOMPLETE, "the body is empty")
         self.holding.locked = True
         if frame := self._framer.finish():
-            self._read(frame)
+            self._read(self._framer, frame)
         self.batch.finish()
 
-    def _read(self, frame: Frame) -> list[Event]:
+    def _read(self, framer: Framer, frame: Frame) -> None:
         self.judged += len(frame.raw)
         self._check_size(len(frame.raw))
         found = self._reader.read(frame)
+        # Arguments that reach the parser in one piece take its shortcut, so a run includes its first frame.
+        has_shape = self._runs.learn(frame, found, self.judged)
+        if has_shape and type(found[0]) is Arguments and self._take_run(framer, frame.raw):
+            return
         effect = 0
         for event in found:
             effect |= _EFFECTS[type(event)]
@@ -216,29 +219,33 @@ class Guard:
             self.batch.end_frame(frame.doubtful)
         if self.findings.fault is None:
             self.holding.add(frame.raw, effect, frame.data is not None)
-        return found
 
     def _check_size(self, frame_size: int) -> None:
         if self.holding.size + frame_size > self._policy.max_held_bytes:
             sentence = f"the response needs over {self._policy.max_held_bytes} bytes held (max_held_bytes)"
             raise FaultError(Reason.LIMIT_EXCEEDED, sentence)
 
-    def _take_run(self, framer: Framer, run: bytes, effort: float) -> float:
-        """Returns the effort spent, or all of it if that is not enough."""
+    def _take_run(self, framer: Framer, first: bytes = b"") -> bool:
+        """Take the frames ahead that have the known shape, after a `first` one that has been cut already."""
         runs = self._runs
+        assert runs.shape is not None
+        ahead = framer.peek_run(runs.shape)
+        if not ahead:
+            return False
+        run = first + ahead
         piece = runs.as_piece(run) if self.batch.needs(runs.piece) else None
-        cost = len(piece.text) if piece else 0
-        if cost > effort:
-            return effort
+        self._effort -= len(piece.text) if piece else 0
+        if self._effort < 0:
+            return False
         if self.holding.size + len(run) > self._policy.max_held_bytes or (piece and not self._passes(piece)):
             # The general path finds the very frame, so that the bytes sent before it are the same.
-            runs.give_up(until=self.judged + len(run))
-        else:
-            framer.skip(len(run))
-            self.judged += len(run)
-            self.holding.add(run, _EFFECTS[type(runs.piece)], has_data=True)
-            runs.took()
-        return cost
+            runs.give_up(until=self.judged + len(ahead))
+            return False
+        framer.skip(len(ahead))
+        self.judged += len(ahead)
+        self.holding.add(run, _EFFECTS[type(runs.piece)], has_data=True)
+        runs.took()
+        return True
 
     def _passes(self, piece: Piece) -> bool:
         self.batch.apply(piece)

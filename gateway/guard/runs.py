@@ -21,27 +21,27 @@ class Runs:
         self._inert = inert
         self._misses = 0
 
-    def learn(self, frame: Frame, found: list[Event], position: int) -> None:
-        """Follows each frame that the general path reads. `position` is where the frame ends."""
+    def learn(self, frame: Frame, found: list[Event], position: int) -> bool:
+        """Follows each frame that the general path reads, ending at `position`. True if it has a shape."""
         self.shape = None
-        if len(found) != 1 or position < self.resume_at or frame.doubtful:
-            return
+        if len(found) != 1 or position < self.resume_at or frame.doubtful or frame.last:
+            return False
         piece = found[0]
         if isinstance(piece, Piece) and piece.field is not None and piece.text:
             self.shape, self.piece = Shape.of(frame.raw, piece.field, self._inert), piece
             # It counts as a miss until a run is taken, so a stream that never repeats itself pays little.
             self._misses += 1
-            self.resume_at = position + len(frame.raw) * (
-                2 ** min(self._misses // 2, _MAX_BACKOFF_DOUBLINGS) - 1
-            )
+            skipped = 2 ** min(self._misses // 2, _MAX_BACKOFF_DOUBLINGS) - 1
+            self.resume_at = position + len(frame.raw) * skipped
+        return self.shape is not None
 
     def as_piece(self, run: bytes) -> Piece:
         """One event that says what all the frames of a run do."""
         assert self.shape is not None and self.piece is not None
         text = self.shape.payloads(run)
-        return replace(
-            self.piece, text=escape(text) if type(self.piece) is Arguments and self.piece.escaped else text
-        )
+        if type(self.piece) is Arguments:
+            return Arguments(self.piece.key, escape(text) if self.piece.escaped else text)
+        return replace(self.piece, text=text)
 
     def took(self) -> None:
         self._misses = self.resume_at = 0

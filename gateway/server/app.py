@@ -1,6 +1,7 @@
 """The request handler: admission, the gateway's own endpoints, and handing a request to an exchange."""
 
 import asyncio
+from functools import lru_cache, partial
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -41,6 +42,7 @@ class Gateway:
         self.exchanges: set[Exchange] = set()
         self.in_flight = 0
         self._access = Access(settings)
+        self._find_route = lru_cache(maxsize=128)(partial(find_route, settings.upstreams))
         self._metrics = Metrics(
             streams=lambda: len(self.exchanges),
             held_bytes=lambda: services.budget.used,
@@ -114,7 +116,7 @@ class Gateway:
 
     async def _open(self, request: web.BaseRequest, client: Client, lease: Lease) -> Exchange:
         limits, method = self.settings.limits, request.method
-        route = find_route(self.settings.upstreams, method, request.rel_url.raw_path)
+        route = self._find_route(method, request.rel_url.raw_path)
         body = plain = await read_body(request, limits, lease)
         encoding = request.headers.get("Content-Encoding", "identity").lower()
         if body and encoding != "identity":
@@ -134,7 +136,7 @@ class Gateway:
 
     def _rejection(self, request: web.BaseRequest, client: Client, error: RejectedError) -> web.Response:
         self.services.log.warning("rejected", status=error.status, code=str(error.code), message=str(error))
-        self._metrics.rejections.labels(error.code).inc()
+        self._metrics.rejections(error.code).inc()
         dialect = dialect_for(request.method, request.path)
         response = error_response(
             dialect, error.status, error.code, str(error), {**client.own_headers, **error.headers}

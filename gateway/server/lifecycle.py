@@ -98,7 +98,7 @@ def _claim_process() -> None:
     """Settings that suit a process which does nothing but serve."""
     # A stream makes many short-lived objects, and by default every 700 of them start a collection.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(5_000, 2, 2)  # full collections stay frequent: evicted schemas are cycles
     if sys.platform != "win32":
         import resource
 

@@ -1,6 +1,7 @@
 """Prometheus metrics. Every label comes from the settings or from a closed list, never from a model."""
 
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -18,11 +19,13 @@ class Metrics:
         ProcessCollector(registry=registry)
         where = ("upstream", "dialect")
 
-        def counter(name: str, description: str, *labels: str) -> Counter:
-            return Counter(name, description, labels, "callgate", registry=registry)
+        def counter(name: str, description: str, *labels: str) -> Callable[..., Counter]:
+            return cache(Counter(name, description, labels, "callgate", registry=registry).labels)
 
-        def histogram(name: str, description: str, buckets: tuple[float, ...]) -> Histogram:
-            return Histogram(name, description, where, "callgate", registry=registry, buckets=buckets)
+        def histogram(name: str, description: str, buckets: tuple[float, ...]) -> Callable[..., Histogram]:
+            return cache(
+                Histogram(name, description, where, "callgate", registry=registry, buckets=buckets).labels
+            )
 
         self._decisions = counter(
             "decisions", "Attempts by their verdict.", *where, "mode", "verdict", "reason"
@@ -41,12 +44,12 @@ class Metrics:
 
     def count(self, decision: Decision) -> None:
         where, timings = (decision.upstream, decision.dialect or ""), decision.timings
-        self._decisions.labels(*where, decision.mode, decision.verdict, decision.reason or "").inc()
+        self._decisions(*where, decision.mode, decision.verdict, decision.reason or "").inc()
         if decision.cancelled_early:
-            self._cancelled.labels(*where).inc()
+            self._cancelled(*where).inc()
         if decision.retried:
-            self._retries.labels(*where).inc()
+            self._retries(*where).inc()
         if "held_from" in timings:
-            self._hold.labels(*where).observe((timings["verdict"] - timings["held_from"]) / 1000)
+            self._hold(*where).observe((timings["verdict"] - timings["held_from"]) / 1000)
         if "added" in timings:
-            self._added.labels(*where).observe(timings["added"] / 1000)
+            self._added(*where).observe(timings["added"] / 1000)

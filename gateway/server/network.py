@@ -1,13 +1,19 @@
 """The real upstreams. Library exceptions end here: their texts can hold a URL, and so a key."""
 
+import asyncio
 import io
 import os
+import select
 import ssl
+import sys
 import urllib.request
 from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 import aiohttp
+from aiohttp.connector import Connection
 from aiohttp.http_exceptions import ContentEncodingError, HttpProcessingError
 from yarl import URL
 
@@ -18,12 +24,41 @@ from gateway.wire.faults import FaultError, Reason, malformed
 _MAX_HEADER_BYTES = 64 * 1024
 
 
+class _Pool(aiohttp.TCPConnector):
+    """Passes over a pooled connection that the upstream has closed before the busy event loop has noticed.
+
+    A request is never sent twice, so one that is written to such a connection would be lost.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(limit=0)
+        self._used: WeakSet[object] = WeakSet()
+
+    async def connect(self, *arguments: Any, **options: Any) -> Connection:
+        while True:
+            connection = await super().connect(*arguments, **options)
+            if connection.protocol not in self._used:
+                self._used.add(connection.protocol)
+                return connection
+            if connection.transport is not None and not _has_hung_up(connection.transport):
+                return connection
+            connection.close()
+
+
+def _has_hung_up(transport: asyncio.Transport) -> bool:
+    if sys.platform != "linux":
+        return False
+    poll = select.poll()
+    poll.register(transport.get_extra_info("socket"), select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
 class Network:
     def __init__(self, settings: Settings) -> None:
         self._proxies = {name: _proxy_for(each.url) for name, each in settings.upstreams.items()}
         # `trust_env` stays off: it would send credentials from .netrc, and use a thread on every request.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=_Pool(),
             timeout=aiohttp.ClientTimeout(total=None, connect=settings.limits.connect_seconds),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),

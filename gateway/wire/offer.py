@@ -1,8 +1,7 @@
 """What a request allows the model to call, and what it asks the reply to be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
 import orjson
@@ -28,7 +27,7 @@ class Kind(StrEnum):
     """Run by the provider, never by the client."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # one is made for every tool of every request, and freezing would triple that cost
 class Tool:
     name: str
     schema: Any = None
@@ -36,7 +35,7 @@ class Tool:
     namespace: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Offer:
     tools: tuple[Tool, ...] = ()
     allowed: frozenset[str] | None = None
@@ -51,16 +50,24 @@ class Offer:
     framing: Framing = Framing.BODY
     """What the client expects. The body's first byte has the last word."""
 
+    schema_texts: list[bytes] = field(init=False, repr=False, compare=False)
+    """Every schema as JSON, for rough looks at them. Empty for one that orjson cannot write."""
+
+    def __post_init__(self) -> None:
+        texts = [_as_text(self.output), *[_as_text(tool.schema) for tool in self.tools]]
+        object.__setattr__(self, "schema_texts", texts)
+
     def find(self, kind: Kind, namespace: str | None, name: str) -> Tool | None:
         """The tool that a client would run for this call."""
-        tools = self._by_address
-        if tool := tools.get((kind, namespace, name)) or tools.get((kind, namespace, ANY_NAME)):
-            return tool
-        if namespace is not None and any(tool.namespace == namespace for tool in self.tools):
-            return None
+        namesakes = {tool.namespace: tool for tool in self.tools if tool.name == name and tool.kind is kind}
+        if namespace in namesakes:
+            return namesakes[namespace]
+        if namespace is not None and (
+            members := [tool for tool in self.tools if tool.namespace == namespace]
+        ):
+            return next((tool for tool in members if tool.name == ANY_NAME and tool.kind is kind), None)
         # Providers add namespaces that nobody offered, and clients then go by the name alone.
-        namesakes = [tool for tool in tools.values() if tool.kind is kind and tool.name == name]
-        return tools.get((kind, None, name)) or (namesakes[0] if len(namesakes) == 1 else None)
+        return namesakes.get(None) or (namesakes.popitem()[1] if len(namesakes) == 1 else None)
 
     def permits(self, namespace: str | None, name: str) -> bool:
         return self.allowed is None or name in self.allowed or namespace in self.allowed
@@ -77,17 +84,9 @@ class Offer:
     def invites_calls(self) -> bool:
         return bool(self.tools) or not self.complete
 
-    @cached_property
-    def schema_texts(self) -> list[bytes]:
-        """Every schema as JSON, for rough looks at them. Empty for one that orjson cannot write."""
-        texts = []
-        for schema in (self.output, *(tool.schema for tool in self.tools)):
-            try:
-                texts.append(orjson.dumps(schema))
-            except orjson.JSONEncodeError:
-                texts.append(b"")
-        return texts
 
-    @cached_property
-    def _by_address(self) -> dict[tuple[Kind, str | None, str], Tool]:
-        return {(tool.kind, tool.namespace, tool.name): tool for tool in self.tools}
+def _as_text(schema: Any) -> bytes:
+    try:
+        return orjson.dumps(schema)
+    except orjson.JSONEncodeError:
+        return b""

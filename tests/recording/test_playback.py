@@ -34,7 +34,9 @@ def streamed(text):
 async def test_the_guard_gets_the_original_reads(folder, replaying_rig, dialect, monkeypatch):
     reads, fed, feed = split(b"".join(replies.frames(dialect, HEALTHY)), 97), [], Guard.feed
     record(folder, dialect=dialect, reads=reads)
-    monkeypatch.setattr(Guard, "feed", lambda guard, data: fed.append(data) or feed(guard, data))
+    monkeypatch.setattr(
+        Guard, "feed", lambda guard, data, *more: fed.append(data) or feed(guard, data, *more)
+    )
     running = await replaying_rig()
     response, received = await running.ask(dialect)
     assert (received, response.content_type) == (b"".join(reads), "text/event-stream")
