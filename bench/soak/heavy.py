@@ -56,8 +56,8 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "schema: enum of 95,000 strings": lambda: _value(
             f"{0:018}", {"enum": [f"{choice:018}" for choice in range(n(95_000))]}
         ),
-        "schema: 500 patterns": lambda: _value(
-            {"k0a": 1}, {"patternProperties": {f"^k{key}[a-z]{{1,50}}$": {} for key in range(n(500))}}
+        "schema: 1,000 patterns": lambda: _value(
+            {"k0a": 1}, {"patternProperties": {f"^k{key}[a-z]{{1,50}}$": {} for key in range(n(1000))}}
         ),
         "schema: anyOf of 2,000, for 300 rows": lambda: _value(
             rows(300), {"items": {"anyOf": [{"properties": {"id": {"const": key}}} for key in range(2000)]}}
