@@ -1,13 +1,14 @@
 """One request upstream: reading its answer through the guard, until the body ends or the batch is doomed."""
 
 import asyncio
+from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from gateway.guard import Decision, Guard, Policy, Verdict
 from gateway.server.budget import Lease
-from gateway.server.client import Client, request_ids
+from gateway.server.client import Client
 from gateway.server.errors import RejectedError
 from gateway.server.headers import response_headers
 from gateway.server.judging import Judging
@@ -35,7 +36,7 @@ class Attempt:
         """The failure was the connection's, so the same request may well succeed."""
         self.rejection: RejectedError | None = None
         self.status: int | None = None
-        self.upstream_ids: dict[str, str] = {}
+        self._upstream_ids: dict[str, str] = {}
         self.is_relaying = False
         """The client has had this answer's own headers, and every byte since."""
         self.ended = False
@@ -58,12 +59,12 @@ class Attempt:
         """Whether every byte goes to the client as it comes."""
         return self.guard is None or self.policy.mode == "observe"
 
-    async def run(self, requests: list[Outbound], offer: Offer | None) -> None:
-        """Sends the request that it takes from `requests`, so that a large one need not outlive its use."""
+    async def run(self, take_request: Callable[[], Outbound], offer: Offer | None) -> None:
+        """The request is fetched by a function, since an argument would be kept alive to the end."""
         answer = None
         try:
             async with asyncio.timeout(None) as self._scope:
-                answer = await self._ask(requests.pop(), offer)
+                answer = await self._ask(take_request(), offer)
                 await (self._pass_through(answer) if self.passes_through else self._hold(answer))
         except TimeoutError:
             assert self.failure is not None
@@ -84,6 +85,12 @@ class Attempt:
             self.failure, self.is_broken = fault, is_broken
             if self._scope is not None:
                 self._scope.reschedule(0)
+
+    def refusal(self, fault: Fault) -> tuple[int, dict[str, str]]:
+        """The status and headers with which to refuse, while that is still possible."""
+        if self.rejection is not None and fault is self.failure:
+            return self.rejection.status, {**self._upstream_ids, **self.rejection.headers}
+        return fault.reason.status, self._upstream_ids
 
     def add_time(self, since: float) -> None:
         self._added += monotonic() - since
@@ -124,7 +131,7 @@ class Attempt:
         status, headers = answer.status, response_headers(answer.headers)
         if 300 <= status < 400 and status != 304:
             raise _redirected(status, headers.get("Location", ""))
-        self.status, self.upstream_ids = status, request_ids(headers)
+        self.status, self._upstream_ids = status, _request_ids(headers)
         if self.capture is not None:
             self.capture.answered(status, headers)
         dialect = outbound.route.dialect
@@ -213,3 +220,8 @@ def _redirected(status: int, location: str) -> RejectedError:
         place = ""
     sentence = f"the upstream redirected ({status}) to '{printable(place)}', and redirects are never followed"
     return RejectedError(502, Reason.UPSTREAM_FAILED, sentence)
+
+
+def _request_ids(headers: Mapping[str, str]) -> dict[str, str]:
+    """What a provider's support asks for, and so worth keeping on a refusal."""
+    return {name: headers[name] for name in ("x-request-id", "request-id") if name in headers}

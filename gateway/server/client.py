@@ -1,6 +1,6 @@
 """The response to the client. Its headers go out with the first bytes, so the status stays open till then."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from time import monotonic
 
 from aiohttp import web
@@ -78,8 +78,3 @@ class Client:
         self.wrote_at, self.writing = monotonic(), True
         await response.write_eof(rest)
         self.writing = False
-
-
-def request_ids(headers: Mapping[str, str]) -> dict[str, str]:
-    """What a provider's support asks for, and so worth keeping on a refusal."""
-    return {name: headers[name] for name in ("x-request-id", "request-id") if name in headers}

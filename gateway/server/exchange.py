@@ -1,14 +1,11 @@
 """One client request, from its first attempt to the release or the refusal."""
 
 import asyncio
-import json
 import re
 import secrets
-from dataclasses import replace
 from itertools import chain
 
-from gateway.guard import Decision, Guard, Policy
-from gateway.guard.feedback import note_for
+from gateway.guard import Decision, Guard
 from gateway.server import settling
 from gateway.server.attempt import Attempt
 from gateway.server.budget import Lease
@@ -16,18 +13,16 @@ from gateway.server.client import Client
 from gateway.server.errors import error_response
 from gateway.server.logs import described
 from gateway.server.requests import Reading
+from gateway.server.retries import Retries, policy_for
 from gateway.server.services import Services
 from gateway.server.transport import Outbound
 from gateway.server.watch import Watch
-from gateway.wire import documents
 from gateway.wire.faults import Fault, Reason, printable
-from gateway.wire.offer import Offer
 
 ID_HEADER = "x-callgate-id"
 
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _SECONDS_BETWEEN_READS = 0.1
-_SECONDS_BEFORE_RECONNECTING = 0.2
 
 
 class Exchange:
@@ -39,15 +34,12 @@ class Exchange:
         self._lease = lease
         self._route = outbound.route
         self._reading = reading
-        self._policy = _policy_for(outbound.route.upstream.policy, reading.offer)
-        self._next = [outbound]
-        self._original = outbound if self._policy.retries else None
-        self._latest = self._original
+        self._policy = policy_for(outbound.route.upstream.policy, reading.offer)
+        self._retries = Retries(outbound, self._policy.retries)
         trace = outbound.headers.get("traceparent", "")
         self._traceparent = trace if _TRACEPARENT.fullmatch(trace) else None
         self._id = client.own_headers[ID_HEADER] = secrets.token_hex(8)
         self._attempt = self._new_attempt(1)
-        self._stopping = False
 
     async def run(self) -> None:
         watch = Watch(self._services, self._client, self._policy.heartbeat_seconds)
@@ -57,7 +49,8 @@ class Exchange:
                 await self._make(attempt)
                 if not attempt.decision.retried:
                     return await self._conclude(attempt)
-                await self._prepare_retry(attempt)
+                self._attempt = self._new_attempt(attempt.decision.attempt + 1)  # now, for `stop` to find
+                await self._retries.prepare(attempt)
         except ConnectionError:
             self._client.abort()
         finally:
@@ -65,7 +58,7 @@ class Exchange:
 
     def stop(self) -> None:
         """The gateway is shutting down."""
-        self._stopping = True
+        self._retries.left = 0
         self._attempt.interrupt(
             Fault(Reason.STREAM_INCOMPLETE, "the gateway is shutting down"), is_broken=True
         )
@@ -89,7 +82,7 @@ class Exchange:
         has_left = True
         try:
             if attempt.failure is None and (self._reading.fault is None or self._policy.mode == "observe"):
-                await attempt.run(self._next, self._reading.offer)
+                await attempt.run(self._retries.take, self._reading.offer)
             has_left = False
         except ConnectionError:
             raise
@@ -116,7 +109,6 @@ class Exchange:
             await settling.record(self._services, attempt)
         except Exception as error:
             self._crashed(attempt, error)
-            attempt.decision.retried = False
         self._decide(attempt, has_left)
         self._report(attempt)
 
@@ -127,38 +119,16 @@ class Exchange:
     def _decide(self, attempt: Attempt, has_left: bool) -> None:
         attempt.decide()
         decision = attempt.decision
-        decision.retried = not has_left and self._deserves_retry(attempt)
+        decision.retried = not has_left and self._retries.would_help(attempt)
         decision.status = self._client.status
         if decision.status is None and not (has_left or decision.retried):
-            is_open = decision.fault is None or decision.bytes_forwarded
-            decision.status = attempt.status if is_open else _refusal_status(attempt)
+            fault = None if decision.bytes_forwarded else decision.fault
+            decision.status = attempt.refusal(fault)[0] if fault else attempt.status
 
     def _report(self, attempt: Attempt) -> None:
         if attempt.guard is not None and attempt.guard.crash is not None:
             self._services.log.error("internal_error", id=self._id, **described(attempt.guard.crash))
         self._services.report(attempt.decision, self._policy)
-
-    def _deserves_retry(self, attempt: Attempt) -> bool:
-        decision, offer = attempt.decision, self._reading.offer
-        if decision.fault is None or offer is None or self._original is None or self._stopping:
-            return False
-        if decision.attempt > self._policy.retries or decision.bytes_forwarded or attempt.rejection:
-            return False
-        if attempt.guard is None:
-            return attempt.status is None and attempt.is_broken
-        if decision.fault.reason is Reason.STREAM_INCOMPLETE:
-            return True
-        return self._original.method == "POST" and note_for(decision.fault, offer) is not None
-
-    async def _prepare_retry(self, attempt: Attempt) -> None:
-        fault, guard = attempt.decision.fault, attempt.guard
-        assert fault is not None and self._original is not None and self._latest is not None
-        self._attempt = self._new_attempt(attempt.decision.attempt + 1)  # now, so that `stop` finds it
-        if note := guard and note_for(fault, guard.batch.offer):
-            self._latest = await asyncio.to_thread(_with_note, self._original, note)
-        else:
-            await asyncio.sleep(_SECONDS_BEFORE_RECONNECTING * attempt.decision.attempt)
-        self._next.append(self._latest)
 
     async def _conclude(self, attempt: Attempt) -> None:
         guard, client, fault = attempt.guard, self._client, attempt.decision.fault
@@ -172,9 +142,7 @@ class Exchange:
         if attempt.unsent:
             await client.send(attempt.unsent)
         if client.status is None:
-            rejection = attempt.rejection
-            headers = {**attempt.upstream_ids, **(rejection.headers if rejection else {})}
-            status = _refusal_status(attempt)
+            status, headers = attempt.refusal(fault)
             return await client.answer(
                 error_response(self._route.dialect, status, fault.reason, fault.message, headers)
             )
@@ -189,28 +157,3 @@ class Exchange:
             await self._client.send(piece)
             await asyncio.sleep(_SECONDS_BETWEEN_READS)
         await self._client.end([last])
-
-
-def _policy_for(policy: Policy, offer: Offer | None) -> Policy:
-    if not policy.retries or offer is None:
-        return policy
-    if policy.mode == "observe":
-        return replace(policy, retries=0)
-    # Text that has been shown cannot be withdrawn.
-    return replace(policy, text="buffered") if offer.invites_calls or offer.output is not None else policy
-
-
-def _refusal_status(attempt: Attempt) -> int:
-    fault = attempt.decision.fault
-    assert fault is not None
-    return attempt.rejection.status if attempt.rejection and fault is attempt.failure else fault.reason.status
-
-
-def _with_note(outbound: Outbound, note: str) -> Outbound:
-    assert outbound.route.dialect is not None
-    request = outbound.route.dialect.with_note(documents.load_exact(outbound.plain_body), note)
-    body = json.dumps(request, separators=(",", ":")).encode()
-    headers = outbound.headers.copy()
-    for name in ("Content-Encoding", "Idempotency-Key"):  # the key would fetch the refused answer again
-        headers.popall(name, None)
-    return replace(outbound, headers=headers, body=body, plain_body=body)

@@ -31,7 +31,7 @@ _ARGUMENT_FRAMES = {
 }
 _BUILTIN_FRAMES = ("response.shell_call_command.", "response.apply_patch_call_operation_diff.")
 _PROGRESS_FRAMES = re.compile(
-    r"response\.(?:output_text|refusal|reasoning\w*|audio|compaction|mcp_\w+|shell_call_output\w*"
+    r"response\.(?:output_text\w*|refusal|reasoning\w*|audio|compaction|mcp_\w+|shell_call_output\w*"
     r"|(?:web_search|x_search|file_search|code_interpreter|image_generation)_call\w*)\."
 )
 _CONTENTLESS_FRAMES = frozenset(
