@@ -1,5 +1,6 @@
 """The command line. Each command is the function of its own name, in the module of its own name."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +18,12 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        # For a mistyped name, click suggests the nearest of those that are loaded.
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            command = getattr(import_module(f"{__name__}.{name}"), name)
+            command.short_help = command.get_short_help_str(limit=sys.maxsize)  # wrapped, and not cut
+            self.add_command(command)
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from gateway.settings import Settings, SettingsError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -18,17 +20,25 @@ config_option = click.option(
 # A parameter is named for its setting, with "__" between a table and its member, as in the environment.
 _OPTIONS = (
     click.option(
-        "--upstream", metavar="URL", help="Stand in for this URL, not for the well-known providers."
+        "--upstream",
+        metavar="URL",
+        help="Guard the server at this base URL, such as http://127.0.0.1:8000/v1, and no other provider.",
     ),
     config_option,
     click.option("--host", metavar="ADDRESS", help="Listen here.  [default: 127.0.0.1]"),
     click.option("--port", type=int, metavar="N", help="Listen on this port; 0 takes a free one."),
-    click.option("--record", "record__directory", metavar="DIR", type=_FOLDER, help="Keep recordings here."),
+    click.option(
+        "--record",
+        "record__directory",
+        metavar="DIR",
+        type=_FOLDER,
+        help="Keep recordings of the responses here.",
+    ),
     click.option(
         "--record-mode",
         "record__mode",
         type=click.Choice(["refused", "all"]),
-        help="Which exchanges to keep.",
+        help="Which responses --record keeps.",
     ),
     click.option(
         "--replay",
@@ -41,7 +51,7 @@ _OPTIONS = (
         "--replay-pace",
         "replay__pace",
         type=click.Choice(["fast", "recorded"]),
-        help="How fast to play them.",
+        help="How fast --replay plays.",
     ),
     click.option(
         "--inject", "replay__inject", type=_FAULTS, help="Put this fault into the replayed responses."
@@ -58,3 +68,11 @@ def gateway_options(command: F) -> F:
 def as_flags(options: dict[str, Any]) -> dict[str, Any]:
     """The options other than `config`, as `load_settings` takes them."""
     return {name.replace("__", "."): value for name, value in options.items()}
+
+
+def refuse_idle_options(options: dict[str, Any], settings: Settings) -> None:
+    """Someone who gives one of these believes that the gateway records, or that it is offline."""
+    if options["record__mode"] and not settings.record.directory:
+        raise SettingsError("--record-mode needs a folder to record in: name it with --record")
+    if options["replay__pace"] and not settings.replay.directory:
+        raise SettingsError("--replay-pace needs recordings to play: name them with --replay")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gateway.cli.options import as_flags, gateway_options
+from gateway.cli.options import as_flags, gateway_options, refuse_idle_options
 from gateway.server import Gateway, run_until_signalled
 from gateway.settings import load_settings
 
@@ -15,9 +15,17 @@ from gateway.settings import load_settings
 def serve(config: Path | None, **options: Any) -> None:
     """Run the gateway, on port 8642 by default, and print the base URLs to give your SDK.
 
-    Flags override CALLGATE_* variables, which override the file.
+    Other settings come from the --config file or from variables. Flags override variables, which
+    override the file. --record keeps only refused responses by default.
+
+    \b
+      callgate serve --upstream http://127.0.0.1:8000/v1
+      CALLGATE_GUARD__MODE=observe callgate serve   # only report
+      CALLGATE_GUARD__RETRIES=2 callgate serve      # have the model try again
     """
-    run_until_signalled(load_settings(config, as_flags(options)), _announce)
+    settings = load_settings(config, as_flags(options))
+    refuse_idle_options(options, settings)
+    run_until_signalled(settings, _announce)
 
 
 def _announce(gateway: Gateway) -> None:

@@ -12,7 +12,7 @@ from gateway.guard.holding import FINISHES, HOLDS, SHOWS, Holding
 from gateway.guard.policy import Policy
 from gateway.guard.runs import Runs
 from gateway.wire import events
-from gateway.wire.events import Arguments, Piece, Progress, Text
+from gateway.wire.events import Arguments, Progress, Text
 from gateway.wire.faults import Fault, FaultError, Reason
 from gateway.wire.frames import Frame, Framer
 from gateway.wire.framing import framer_for
@@ -233,13 +233,13 @@ class Guard:
         if not ahead:
             return False
         run = first + ahead
-        piece = runs.as_piece(run) if self.batch.needs(runs.piece) else None
-        self._effort -= len(piece.text) if piece else 0
-        if self._effort < 0:
-            return False
-        if self.holding.size + len(run) > self._policy.max_held_bytes or (piece and not self._passes(piece)):
-            # The general path finds the very frame, so that the bytes sent before it are the same.
-            runs.give_up(until=self.judged + len(ahead))
+        is_judged = self.batch.needs(runs.piece)
+        if self.holding.size + len(run) > self._policy.max_held_bytes or (
+            is_judged and not self._passes(ahead, first)
+        ):
+            if self._effort >= 0:
+                # The general path finds the very frame, so that the bytes sent before it are the same.
+                runs.give_up(until=self.judged + len(ahead))
             return False
         framer.skip(len(ahead))
         self.judged += len(ahead)
@@ -247,10 +247,15 @@ class Guard:
         runs.took()
         return True
 
-    def _passes(self, piece: Piece) -> bool:
-        self.batch.apply(piece)
-        if self.findings.fault is not None:
+    def _passes(self, ahead: bytes, first: bytes) -> bool:
+        """Apply a run, or else leave everything as it was."""
+        piece = self._runs.as_piece(ahead, with_first=bool(first))
+        self._effort -= len(piece.text) if piece else 0
+        if piece is not None and self._effort >= 0:
+            self.batch.apply(piece)
+            if self.findings.fault is None:
+                self.batch.end_frame(doubtful=False)
+                return True
             self.batch.undo(piece)
-            return False
-        self.batch.end_frame(doubtful=False)
-        return True
+        self._runs.take_back()
+        return False

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from math import inf
 
-from gateway.wire.documents import escape
-from gateway.wire.events import Arguments, Event, Piece
+from gateway.wire.documents import join_strings
+from gateway.wire.events import Arguments, Event, Piece, Rewriter
+from gateway.wire.faults import FaultError
 from gateway.wire.frames import Frame
 from gateway.wire.shapes import Shape
 
@@ -19,6 +20,7 @@ class Runs:
         self.resume_at = 0 if enabled else inf
         """The byte of the response before which no shape is learned."""
         self._inert = inert
+        self._rewriter: Rewriter | None = None
         self._misses = 0
 
     def learn(self, frame: Frame, found: list[Event], position: int) -> bool:
@@ -28,20 +30,29 @@ class Runs:
             return False
         piece = found[0]
         if isinstance(piece, Piece) and piece.field is not None and piece.text:
-            self.shape, self.piece = Shape.of(frame.raw, piece.field, self._inert), piece
+            self.piece, self._rewriter = piece, piece.rewriter if type(piece) is Arguments else None
+            is_list = self._rewriter is not None and self._rewriter.takes_lists
+            self.shape = Shape.of(frame.raw, piece.field, self._inert, is_list=is_list)
             # It counts as a miss until a run is taken, so a stream that never repeats itself pays little.
             self._misses += 1
             skipped = 2 ** min(self._misses // 2, _MAX_BACKOFF_DOUBLINGS) - 1
             self.resume_at = position + len(frame.raw) * skipped
         return self.shape is not None
 
-    def as_piece(self, run: bytes) -> Piece:
-        """One event that says what all the frames of a run do."""
+    def as_piece(self, run: bytes, *, with_first: bool) -> Piece | None:
+        """One event that says what all the frames of a run do, or None if only the general path can say."""
         assert self.shape is not None and self.piece is not None
-        text = self.shape.payloads(run)
-        if type(self.piece) is Arguments:
-            return Arguments(self.piece.key, escape(text) if self.piece.escaped else text)
-        return replace(self.piece, text=text)
+        payloads = self.shape.payloads(run)
+        try:
+            text = self._rewriter.rewrite(payloads) if self._rewriter else join_strings(payloads)
+        except (FaultError, ValueError, RecursionError):
+            return None
+        return replace(self.piece, text=self.piece.text * with_first + text)
+
+    def take_back(self) -> None:
+        """The run that `as_piece` read is not taken."""
+        if self._rewriter is not None:
+            self._rewriter.take_back()
 
     def took(self) -> None:
         self._misses = self.resume_at = 0

@@ -10,6 +10,7 @@ import orjson
 import structlog
 from structlog.typing import FilteringBoundLogger, Processor
 
+from gateway.server.log_text import as_text
 from gateway.settings import Settings
 
 Log = FilteringBoundLogger
@@ -27,16 +28,20 @@ class _Stderr:
 
 
 def make_log(settings: Settings) -> Log:
-    is_terminal = sys.stderr.isatty()
-    renderer: Processor = structlog.processors.JSONRenderer(lambda line, **_: orjson.dumps(line).decode())
-    if settings.log_format == "text" or (settings.log_format == "auto" and is_terminal):
-        renderer = structlog.dev.ConsoleRenderer(colors=is_terminal, sort_keys=False, pad_event_to=0)
+    renderer = _renderer(settings)
     log: Log = structlog.wrap_logger(
         _Stderr(),
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer],
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
     ).bind()
     return log
+
+
+def _renderer(settings: Settings) -> Processor:
+    is_terminal = sys.stderr.isatty()
+    if settings.log_format == "text" or (settings.log_format == "auto" and is_terminal):
+        return lambda _logger, _method, event: as_text(event, colours=is_terminal)
+    return structlog.processors.JSONRenderer(lambda line, **_: orjson.dumps(line).decode())
 
 
 def described(error: BaseException) -> dict[str, Any]:

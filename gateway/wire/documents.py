@@ -56,9 +56,10 @@ def is_crowded(data: bytes, openers: bytes) -> bool:
     return len(data) > MAX_CONTAINERS and any(data.count(opener) > MAX_CONTAINERS for opener in openers)
 
 
-def escape(text: str) -> str:
-    """The inside of a JSON string."""
-    return json.encoder.encode_basestring(text)[1:-1]
+def join_strings(insides: list[bytes]) -> str:
+    """The text of some JSON strings, each given without its quotes."""
+    text: str = load(b'"%s"' % b"".join(insides))
+    return text
 
 
 def as_object(value: Any) -> Json:

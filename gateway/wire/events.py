@@ -8,6 +8,7 @@ Events are made for every frame, so they are not frozen: that would double their
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol
 
 from gateway.wire.offer import Kind, Offer
 
@@ -52,6 +53,17 @@ class Call:
     """An earlier call that some clients would merge this one into."""
 
 
+class Rewriter(Protocol):
+    takes_lists: bool
+    """Whether its payloads are lists, and not strings."""
+
+    def rewrite(self, payloads: list[bytes]) -> str:
+        """The text for some frames' payloads, without their brackets or quotes. Raises if there is none."""
+
+    def take_back(self) -> None:
+        """Forget the last `rewrite`, whether or not it raised."""
+
+
 @dataclass(slots=True)
 class Arguments:
     """The next piece of a call's arguments."""
@@ -59,8 +71,8 @@ class Arguments:
     key: int
     text: str
     field: str | None = None
-    escaped: bool = False
-    """The member's text continues a JSON string, so `text` is that with `escape` applied."""
+    rewriter: Rewriter | None = None
+    """Set where the text is not `field` itself, but made from it."""
 
 
 @dataclass(slots=True)

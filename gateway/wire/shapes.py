@@ -2,7 +2,7 @@
 
 A `Shape` is a frame that the general path has read, with holes where its payload and its inert members
 (those that no reader looks at) stood. A later frame matches only if it is the same bytes around the holes,
-and each hole holds exactly one JSON string or whole number. It then means what the first did, with
+and each hole holds exactly one JSON string, whole number or flat list. It then means what the first did, with
 another payload, so a run of them is taken with no framing, and no parsing but that of the payloads.
 
 Compiling a pattern for each response would cost more than it saves. The patterns therefore know only the
@@ -13,21 +13,25 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from gateway.wire import documents
-
 # Longer frames gain nothing from this path.
 _MAX_FRAME_BYTES = 2048
 _MAX_HOLES = 8
+# Lists are dear to match, so their runs are cut short in case a cheaper shape has come to fit.
+_MAX_LIST_RUN_BYTES = 24 * 1024
 
 _PLAIN = r'[^"\\\x00-\x1f]*+'
 _STRING = rf'{_PLAIN}(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}){_PLAIN})*'
 _NUMBER = r"(?:0|[1-9][0-9]{0,17})"
+# It has no bracket outside its strings, so it parses inside a longer list only if it does by itself.
+_LIST = rf'\{{(?:"{_STRING}"|[-+.0-9eE,:{{}} ]++|true|false|null)*'
+_HOLES = {2: _STRING, 3: _NUMBER, 4: _LIST}
 
 
 @cache
 def _members(inert: frozenset[str], field: str) -> re.Pattern[bytes]:
     names = "|".join(sorted(inert - {field}))
-    pattern = rf'"(?:({field})|{names or "(?!)"})": ?(?:"({_STRING})"|({_NUMBER})(?![0-9.eE]))'
+    value = rf'"({_STRING})"|({_NUMBER})(?![0-9.eE])|(?(1)\[({_LIST})\]|(?!))'
+    pattern = rf'"(?:({field})|{names or "(?!)"})": ?(?:{value})'
     return re.compile(pattern.encode())
 
 
@@ -46,9 +50,10 @@ class Shape:
     frame: bytes
     repeating: re.Pattern[bytes]
     picking: re.Pattern[bytes]
+    reach: int
 
     @classmethod
-    def of(cls, raw: bytes, field: str, inert: frozenset[str]) -> "Shape | None":
+    def of(cls, raw: bytes, field: str, inert: frozenset[str], *, is_list: bool = False) -> "Shape | None":
         """The shape of a frame whose payload was read from the member `field`, if it has a safe one."""
         # What follows can lengthen a frame that ends in CR, and an array opens only once.
         if len(raw) > _MAX_FRAME_BYTES or raw.endswith(b"\r") or raw.lstrip().startswith(b"["):
@@ -56,11 +61,12 @@ class Shape:
         holes: list[str] = []
         literals, payloads, position = [], [], 0
         for member in _members(inert, field).finditer(raw):
-            if member[1] and member.lastindex == 2:
+            group = member.lastindex or 0
+            if member[1] and _HOLES[group] is (_LIST if is_list else _STRING):
                 payloads.append(len(holes))
-            start, end = member.span(member.lastindex or 0)
+            start, end = member.span(group)
             literals.append(raw[position:start])
-            holes.append(_STRING if member.lastindex == 2 else _NUMBER)
+            holes.append(_HOLES[group])
             position = end
         literals.append(raw[position:])
         # With no escape outside the holes, every quote is structural and no key has a second spelling.
@@ -69,14 +75,15 @@ class Shape:
             return None
         if len(payloads) != 1 or len(holes) > _MAX_HOLES:
             return None
-        return cls(raw, *_patterns(tuple(map(len, literals)), tuple(holes), payloads[0]))
+        repeating, picking = _patterns(tuple(map(len, literals)), tuple(holes), payloads[0])
+        return cls(raw, repeating, picking, _MAX_LIST_RUN_BYTES if is_list else 2**40)
 
     def run(self, buffer: bytes, start: int) -> bytes:
         """The frames of this shape that stand in `buffer` from `start`."""
         size = len(self.frame)
         if start < size or not buffer.startswith(self.frame, start - size):
-            buffer, start = self.frame + buffer[start:], size
-        found = self.repeating.match(buffer, start - size)
+            buffer, start = self.frame + buffer[start : start + self.reach], size
+        found = self.repeating.match(buffer, start - size, start + self.reach)
         assert found is not None
         run = buffer[start : found.end()]
         if not run.isascii():
@@ -86,6 +93,6 @@ class Shape:
                 return b""
         return run
 
-    def payloads(self, run: bytes) -> str:
-        text: str = documents.load(b'"%s"' % b"".join(self.picking.findall(run)))
-        return text
+    def payloads(self, run: bytes) -> list[bytes]:
+        """Each frame's payload as it was written, without its quotes or brackets."""
+        return self.picking.findall(run)

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gateway.dialects.gemini.schemas import as_json_schema
 from gateway.testing.replies import request
@@ -7,16 +9,16 @@ from tests.judging import NOTE, TOOLS, judge, sse
 PATH, REQUEST = request("gemini", TOOLS)
 
 
-def parts(*given, **more):
-    return {"candidates": [{"content": {"parts": list(given)}, **more}]}
+def parts(*listed, **more):
+    return {"candidates": [{"content": {"parts": list(listed)}, **more}]}
 
 
 def call(**function_call):
     return parts({"functionCall": function_call})
 
 
-def pieces(*given):
-    return call(partialArgs=[{"jsonPath": path, **value} for path, value in given], willContinue=True)
+def pieces(*listed):
+    return call(partialArgs=[{"jsonPath": path, **value} for path, value in listed], willContinue=True)
 
 
 STOP = parts(finishReason="STOP")
@@ -73,7 +75,7 @@ def test_partial_arguments_add_up():
 
 
 def test_geminis_schema_form():
-    given = {
+    written = {
         "type_": 6,
         "required": [],
         "properties": {
@@ -82,7 +84,7 @@ def test_geminis_schema_form():
         },
         "defs": {"leaf": {"type": 0, "any_of": [{"type": "STRING", "pattern": ""}]}},
     }
-    assert as_json_schema(given) == {
+    assert as_json_schema(written) == {
         "type": "object",
         "properties": {
             "type": {"type": "integer", "enum": [1, 2], "nullable": True},
@@ -126,3 +128,34 @@ def test_structured_output_can_be_asked_for_as_a_response_format():
         "generationConfig": {"responseFormat": [{"text": {"mimeType": "application/json", "schema": NOTE}}]}
     }
     assert judge(PATH, sent, sse(parts({"text": "{}"}), STOP)).reason == "schema_invalid"
+
+
+paths = st.sampled_from(
+    ["$.text"] * 6 + ["$.mode", "$.count", "$.a[0]", "$.a[1].b", "$.a[1]['c']", "$.a[2]", "$x"]
+)
+values = st.sampled_from(
+    [
+        *({"stringValue": text} for text in ("", "app", 'l]"y', "\ud83d", 1.5)),
+        *({"numberValue": number} for number in (1, 9.5, 2**70, [1], float("nan"))),
+        *({"stringValue": text, "willContinue": True} for text in ("é\n", "\ude00", "")),
+        {"boolValue": True},
+        {"nullValue": None},
+        {},
+    ]
+)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(
+    st.sampled_from(["note", "clock"]),
+    st.lists(st.lists(st.tuples(paths, values), max_size=2), max_size=6),
+    st.sampled_from([900, 10**9]),
+)
+def test_a_run_of_partial_arguments_is_read_as_each_of_its_frames_is(name, assignments, effort):
+    first = pieces(("$.text", {"stringValue": "A"}))
+    whole = b"".join(
+        sse(call(name=name, willContinue=True), first, *(pieces(*each) for each in assignments), call(), STOP)
+    )
+    fast, general = judge(PATH, REQUEST, whole, effort=effort), judge(PATH, REQUEST, whole, fast=False)
+    assert fast == general
+    assert fast.fault or fast.guard.checked_calls() == general.guard.checked_calls()

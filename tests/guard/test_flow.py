@@ -104,7 +104,7 @@ def test_the_fast_path_reads_damaged_frames_as_the_general_one_does(dialect, dat
     reply = Reply(
         "The quick brown fox jumps over it", [Call("note", '{"text":"and the lazy dog sleeps on"}')]
     )
-    whole = b"".join(frames(dialect, reply, 2))
+    whole = b"".join(frames(dialect, reply, 2, partial_args=dialect == "gemini"))
     quotes = [at for at, byte in enumerate(whole) if byte in b'":']
     at = data.draw(st.sampled_from(quotes)) + data.draw(st.integers(0, 1))
     damaged = whole[:at] + data.draw(st.sampled_from(SPLICES)) + whole[at + data.draw(st.integers(0, 1)) :]

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from gateway.dialects.base import Reader, provider_error, sse
-from gateway.dialects.gemini.partial_args import ArgumentWriter
+from gateway.dialects.gemini.partial_args import STRING_REWRITER, ArgumentWriter
 from gateway.dialects.gemini.proto import field, snake_case
 from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
 from gateway.wire.events import (
@@ -149,28 +149,15 @@ class GeminiReader(Reader):
         continues = field(call, "willContinue")
         pieces = "partialArgs" if "partialArgs" in call else "partial_args"
         listed = as_objects(call.get(pieces))
-        extends = len(listed) == 1 and writer.is_in_string(listed[0].get("jsonPath"))
-        text = "".join(
-            [self._write(writer, piece, (*path, pieces, position)) for position, piece in enumerate(listed)]
-        )
+        extends_string = writer.extends_string(listed)
+        has_float = any(type(value) is float for piece in listed for value in piece.values())
+        text = writer.write_exact(self.source(*path, pieces)) if has_float else writer.write(listed)
         if continues:
             self._continuing[choice] = key, writer
-        if continues and extends and listed[0].get("stringValue"):
-            events.append(Arguments(key, text, "stringValue", escaped=True))
+            # A long string is the common case, and its frames are far cheaper to match by the string alone.
+            varying = ("stringValue", STRING_REWRITER) if extends_string else (pieces, writer)
+            events.append(Arguments(key, text, *varying))
         else:
-            events.append(Arguments(key, text if continues else text + writer.end()))
+            events.append(Arguments(key, text + writer.end()))
         if call.get("args") not in (None, {}):
             events.append(ArgumentsCopy(key, self.source(*path, "args")))
-
-    def _write(self, writer: ArgumentWriter, piece: Json, path: Path) -> str:
-        json_path = as_text(field(piece, "jsonPath"))
-        if (text := field(piece, "stringValue")) is not None:
-            return writer.string(json_path, as_text(text))
-        for name in ("numberValue", "number_value", "boolValue", "bool_value"):
-            if (value := piece.get(name)) is not None:
-                if not isinstance(value, int | float):
-                    raise malformed("a piece of a call's arguments is not of the type that it says")
-                # Only a float may have lost digits in parsing.
-                literal = self.source(*path, name) if type(value) is float else str(value).lower()
-                return writer.scalar(json_path, literal)
-        return writer.scalar(json_path, "null") if "nullValue" in piece or "null_value" in piece else ""
