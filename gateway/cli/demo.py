@@ -1,6 +1,9 @@
 """`callgate demo`."""
 
 import asyncio
+import shlex
+import shutil
+import sys
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -28,7 +31,7 @@ async def _play(flags: dict[str, Any], *, serve: bool) -> None:
         click.echo(display.OPENING)
         for number, scene in enumerate(SCENES, 1):
             click.echo(display.comparison(number, scene, await stage.compare(scene)))
-        click.echo(display.next_steps(is_serving=serve))
+        click.echo(display.next_steps(_program(), is_serving=serve))
         if serve:
             stopping = asyncio.Event()
             on_signals(stopping.set)
@@ -36,3 +39,9 @@ async def _play(flags: dict[str, Any], *, serve: bool) -> None:
                 await stage.send(dialect, reply)
             click.echo(display.invitation(stage.gateway.url))
             await stopping.wait()
+
+
+def _program() -> str:
+    """What starts callgate in the user's shell. After `make demo` it is not on the path."""
+    name = click.get_current_context().command_path.removesuffix(" demo")
+    return name if name != "callgate" or shutil.which(name) else shlex.quote(sys.argv[0])

@@ -22,7 +22,7 @@ _OPTIONS = (
     click.option(
         "--upstream",
         metavar="URL",
-        help="Guard the server at this base URL, such as http://127.0.0.1:8000/v1, and no other provider.",
+        help="Guard the server at this base URL, such as http://127.0.0.1:8000/v1, not the known providers.",
     ),
     config_option,
     click.option("--host", metavar="ADDRESS", help="Listen here.  [default: 127.0.0.1]"),

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from gateway.cli.options import as_flags, gateway_options
+from gateway.cli.options import as_flags, gateway_options, refuse_idle_options
 from gateway.settings import Settings
 from gateway.testing.session import session
 
@@ -41,6 +41,7 @@ def run(config: Path | None, expect: str | None, command: tuple[str, ...], **opt
       callgate run --replay recordings --expect allowed -- python agent.py
     """
     with session(config, as_flags(options)) as running:
+        refuse_idle_options(options, running.settings)
         _warn_of_earlier_recordings(running.settings)
         status = _execute(command, os.environ | running.environment)
     problems = running.problems(expect)

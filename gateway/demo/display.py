@@ -45,7 +45,7 @@ def comparison(number: int, scene: Scene, result: Comparison) -> str:
     return f"{click.style(f'{number}. {scene.title}', bold=True)}\n{_indented(lines)}\n"
 
 
-def next_steps(*, is_serving: bool) -> str:
+def next_steps(program: str, *, is_serving: bool) -> str:
     defaults = Settings({})
     origin = f"http://{defaults.host}:{defaults.port}"
     exports = [
@@ -55,16 +55,16 @@ def next_steps(*, is_serving: bool) -> str:
     lines = [
         "Start the gateway:",
         "",
-        "  callgate serve",
+        f"  {program} serve",
         "",
         "Then point your SDK at it. Your code and your API key stay as they are.",
         "",
         *exports,
         "",
-        "For any other provider, run: callgate serve --upstream URL",
+        f"For any other server: {program} serve --upstream URL",
     ]
     if not is_serving:
-        lines.append("To browse these verdicts in the inspector, run: callgate demo --serve")
+        lines.append(f"To browse these verdicts: {program} demo --serve")
     return f"{click.style('Guard your own agent', bold=True)}\n{_indented(lines)}"
 
 

@@ -26,9 +26,14 @@ def as_text(event: Event, *, colours: bool) -> str:
     if colours:
         title = click.style(title, fg=_COLOURS.get(event["level"]), bold=True)
     time = datetime.fromisoformat(event["timestamp"]).astimezone()
-    pairs = [f"{name}={printable(str(value))}" for name, value in fields.items() if value]
+    pairs = [_escaped(f"{name}={value}") for name, value in fields.items() if value]
     heading = " ".join([f"{time:%H:%M:%S}", title, *pairs])
-    return "\n".join([heading, *(_INDENT + line for line in _details(event))])
+    return "\n".join([heading, *(_INDENT + _escaped(line) for line in _details(event))])
+
+
+def _escaped(text: str) -> str:
+    """A character at a time, since `printable` would also cut a long message short."""
+    return text if text.isprintable() else "".join(map(printable, text))
 
 
 def _verdict(decision: Event) -> str:
@@ -43,7 +48,6 @@ def _decision_fields(decision: Event) -> dict[str, Any]:
 
 
 def _details(event: Event) -> Iterator[str]:
-    """Foreign text in a message or a warning was made printable where the sentence was written."""
     if message := event.get("message"):
         yield message.removeprefix("callgate: ")
     yield from (f"warning: {warning}" for warning in event.get("warnings", ()))

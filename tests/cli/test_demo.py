@@ -2,7 +2,9 @@ import json
 import re
 import subprocess
 import sys
+import sysconfig
 import urllib.request
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +69,17 @@ def test_the_bytes_saved_add_up(output):
 def test_it_fits_80_columns_and_ends_with_the_base_urls(output):
     assert max(map(len, output.splitlines())) < 80
     assert "export OPENAI_BASE_URL=http://127.0.0.1:8642/openai/v1" in output.partition("4. ")[2]
+
+
+@pytest.mark.parametrize("is_on_path", [True, False])
+def test_the_commands_that_it_suggests_work_in_the_users_shell(is_on_path, tmp_path):
+    scripts = Path(sysconfig.get_path("scripts"))
+    program = "callgate" if is_on_path else f"{scripts.name}/callgate"
+    environment = loopback_environment() | {"PATH": str(scripts if is_on_path else tmp_path)}
+    printed = subprocess.check_output(
+        [program, "demo"], cwd=scripts.parent, env=environment, text=True, timeout=PATIENCE_SECONDS
+    )
+    assert f"  {program} serve\n" in printed and f" {program} demo --serve" in printed
 
 
 async def test_what_it_shows_is_what_the_gateway_did():
