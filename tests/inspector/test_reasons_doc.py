@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 
@@ -7,13 +6,13 @@ from gateway.guard import WARNABLE
 from gateway.server.inspector.advice import ADVICE, is_retried
 from gateway.testing.replies import Call, Reply
 from gateway.wire.faults import Reason
+from tests.pages import ROOT, text
 
-ROOT = Path(__file__).parents[2]
-VERDICTS, _, OWN_ERRORS = (ROOT / "docs/reasons.md").read_text().partition("## The gateway's own errors")
+VERDICTS, _, OWN_ERRORS = text("docs/reasons.md").partition("## The gateway's own errors")
 
 
-def rows(text):
-    lines = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| `")]
+def rows(section):
+    lines = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| `")]
     return {name.strip("`"): cells for name, *cells in lines}
 
 

@@ -1,15 +1,13 @@
 """The programs in docs/json.md print what the page says they print."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/json.md").read_text(encoding="utf-8")
-PROGRAMS = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", PAGE, re.DOTALL)
+from tests.pages import blocks
+
+PROGRAMS = list(zip(blocks("docs/json.md", "python"), blocks("docs/json.md", "text"), strict=True))
 
 
-@pytest.mark.parametrize("number", range(4))
+@pytest.mark.parametrize("number", range(len(PROGRAMS)))
 def test_program(number, capsys):
     code, printed = PROGRAMS[number]
     exec(code, {})

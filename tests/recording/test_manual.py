@@ -1,34 +1,27 @@
 """The worked example of docs/recordings.md, run as it is printed."""
 
-import re
 import shlex
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
 from gateway.settings.checking import check
 from gateway.testing.replies import Call, Reply
+from tests.pages import blocks
 from tests.processes import threaded_upstream
 from tests.recording.making import execute
 
-PAGE = (Path(__file__).parents[2] / "docs" / "recordings.md").read_text()
+PAGE = "docs/recordings.md"
 CALLS = Reply(calls=[Call("weather", '{"city": "Oslo"}'), Call("weather", '{"city": "Lima"}')])
 ANSWER = Reply("It is sunny in both.")
 OUTPUT = "looking up Oslo\nlooking up Lima\nIt is sunny in both.\n"
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
-
-
-RECORD, REPLAY, INJECT, RECORD_TESTS, JUDGE = map(shlex.split, blocks("sh"))
+RECORD, REPLAY, INJECT, RECORD_TESTS, JUDGE = map(shlex.split, blocks(PAGE, "sh"))
 
 
 @pytest.fixture
 def project(tmp_path):
-    for source in blocks("python"):
+    for source in blocks(PAGE, "python"):
         (tmp_path / source.split()[1]).write_text(source)
     return tmp_path
 
@@ -72,5 +65,5 @@ def test_the_tests_pass_from_their_recordings(project):
 
 
 def test_the_settings_are_valid():
-    for text in blocks("toml"):
+    for text in blocks(PAGE, "toml"):
         check(tomllib.loads(text))
