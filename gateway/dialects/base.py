@@ -78,10 +78,8 @@ class Reader:
         return value if type(value) is str else "" if value is None else self.source(*path)
 
     def _load(self, data: bytes) -> Any:
-        if documents.is_crowded(data, b"[{"):
-            raise FaultError(
-                Reason.LIMIT_EXCEEDED, f"a frame has over {documents.MAX_CONTAINERS:,} '[' or '{{'"
-            )
+        if len(data) > documents.MAX_CONTAINERS and (excess := documents.crowding(data)):
+            raise FaultError(Reason.LIMIT_EXCEEDED, f"a frame has {excess}")
         try:
             return documents.load(data, self._doubt)
         except ValueError as error:

@@ -137,12 +137,10 @@ class Pieces:
     @property
     def text(self) -> str:
         text = "".join(self._pieces)
+        if len(self._pieces) == 1 or text.isascii():
+            return text
         # A surrogate pair may have been split between two pieces.
-        return (
-            text
-            if text.isascii()
-            else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        )
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
     def push(self, text: str) -> None:
         self._pieces.append(text)

@@ -13,7 +13,7 @@ from gateway.guard import Guard
 _EFFORT = 96 * 1024
 # Ending a document validates all of it, and a larger schema makes each byte dearer.
 _DOCUMENT_BYTES = 512 * 1024
-_SCHEMA_BYTES = 48 * 1024
+_SCHEMA_BYTES = 16 * 1024
 _SCHEMA_TIMES_JSON_BYTES = 200_000_000
 # Reads that are ready follow one another without a pause, so now and then one is made.
 _TURN_SECONDS = 0.02

@@ -139,6 +139,9 @@ async def _listen(runner: web.ServerRunner, gateway: Gateway) -> None:
 async def drain(gateway: Gateway) -> None:
     """The port stays open meanwhile, so that a probe sees readiness fail."""
     gateway.grace_ends = monotonic() + gateway.settings.limits.shutdown_grace_seconds
+    if gateway.in_flight:
+        message = "waiting for them to finish; a second signal refuses them now"
+        gateway.services.log.warning("shutting_down", exchanges=gateway.in_flight, message=message)
     await _idle(gateway, lambda: gateway.grace_ends or 0)
     for exchange in gateway.exchanges:
         exchange.stop()

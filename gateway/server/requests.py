@@ -12,6 +12,7 @@ from gateway.wire import documents
 from gateway.wire.faults import Fault, Reason
 from gateway.wire.offer import Offer
 
+_MAX_OBJECTS = 4_000_000  # prompts are full of code, and the count cannot tell its braces from others
 _JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*\{")
 _GENERATES_NO_CALLS = re.compile(
     r"(?:/count_tokens|/input_tokens|:counttokens|/tokenize|/cachedcontents(?:/[^/]+)?|/responses/compact)/*$",
@@ -29,10 +30,8 @@ class Reading:
 
 def read_request(route: Route, method: str, target: Target, body: bytes) -> Reading:
     dialect = route.dialect
-    if (dialect or _JSON_OBJECT.match(body)) and documents.is_crowded(body, b"["):
-        raise RejectedError(
-            413, Reason.LIMIT_EXCEEDED, f"the request has over {documents.MAX_CONTAINERS:,} '['"
-        )
+    if (dialect or _JSON_OBJECT.match(body)) and (excess := documents.crowding(body, _MAX_OBJECTS)):
+        raise RejectedError(413, Reason.LIMIT_EXCEEDED, f"the request has {excess}")
     if dialect is None:
         return Reading(fault=_unguardable(route, body))
     if method == "GET":

@@ -35,7 +35,11 @@ def find_route(upstreams: Mapping[str, Upstream], method: str, raw_path: str) ->
         name = ROOT_UPSTREAM
     if name not in upstreams:
         served = ", ".join(f"/{each}" for each in upstreams)
-        raise RejectedError(404, "unknown_upstream", f"the path must begin with one of {served}")
+        raise RejectedError(
+            404,
+            "unknown_upstream",
+            f"the path must begin with one of {served}; for another server, start with --upstream URL",
+        )
     upstream = upstreams[name]
     if upstream.url.endswith("/v1") and (raw_path + "/").startswith("/v1/"):
         raw_path = raw_path.removeprefix("/v1")

@@ -97,6 +97,8 @@ def _explained(error: Any) -> SettingsError:
         return SettingsError(f"{setting} needs {' and '.join(node['required'])}")
     if "enum" in node:
         return SettingsError(f"{setting} must be {' or '.join(map(json.dumps, node['enum']))}")
+    if rule == "type" and path[-1:] == ["rules"]:
+        return SettingsError(f"{setting} must be a list, written as [[{setting}]] with two brackets")
     if rule == "type":
         return SettingsError(f"{setting} must be {_TYPE_NAMES[node['type']]}")
     if rule == "minLength":

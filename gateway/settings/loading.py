@@ -25,6 +25,7 @@ from gateway.settings.providers import PROVIDERS
 from gateway.wire.documents import Json
 from gateway.wire.faults import printable
 
+_THIS_HOST = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
 _NAME = re.compile(r"[A-Za-z0-9][\w-]*", re.ASCII)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -52,13 +53,24 @@ def load_settings(
     settings = _settings(values, config, None if offline else environment)
     if need_keys and settings.replay.inject and not settings.replay.directory:
         raise SettingsError("a fault can be injected only into a replay: name its recordings with --replay")
-    exposed = [each.name for each in settings.upstreams.values() if each.holds_credentials]
-    if exposed and not (offline or settings.token or is_loopback(settings.host)):
-        raise SettingsError(
-            f"anyone who can reach {settings.host} could use the credentials of upstream '{exposed[0]}': "
-            "set CALLGATE_TOKEN, and give it to clients as their API key"
-        )
+    if not offline:
+        _check_upstreams(settings)
     return settings
+
+
+def _check_upstreams(settings: Settings) -> None:
+    for name, upstream in settings.upstreams.items():
+        address = urlsplit(upstream.url)
+        host = address.hostname or ""
+        if address.port == settings.port and (
+            host == settings.host or (host in _THIS_HOST and settings.host in _THIS_HOST)
+        ):
+            raise SettingsError(f"upstream '{name}' is the gateway's own address: give it the provider's URL")
+        if upstream.holds_credentials and not (settings.token or is_loopback(settings.host)):
+            raise SettingsError(
+                f"anyone who can reach {settings.host} could use the credentials of upstream '{name}': "
+                "set CALLGATE_TOKEN, and give it to clients as their API key"
+            )
 
 
 def _tables(flags: Mapping[str, Any]) -> Json:
@@ -151,6 +163,8 @@ def _address(url: str | None, setting: str) -> tuple[str, dict[str, str]]:
         is_usable = False
     if not is_usable:
         raise SettingsError(f"{setting} must be a URL that begins with http:// or https://")
+    if parts.path.rstrip("/").endswith("/chat/completions"):
+        raise SettingsError(f"{setting} must be a base URL: leave out /chat/completions, which the SDK adds")
     if "@" in parts.netloc:
         raise SettingsError(f"{setting} must not hold a password: use api_key_env or headers")
     return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}", dict(parse_qsl(parts.query))

@@ -45,7 +45,8 @@ def from_environment(environment: Mapping[str, str], from_config: Json) -> Json:
             value = nested(path, _typed(text, definition(path).get("type")))
             check(value)
         except SettingsError as error:
-            raise SettingsError(f"in the variable {name}, {error}") from None
+            hint = " (in a variable, a dot is __)" if "." in str(error).rpartition(" ")[2] else ""
+            raise SettingsError(f"in the variable {name}, {error}{hint}") from None
         values = merged(values, value)
     return values
 

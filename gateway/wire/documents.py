@@ -51,9 +51,12 @@ def load_exact(data: bytes, on_constant: Callable[[str], Any] | None = None) -> 
     return _interruptible(on_constant).decode(data.decode())
 
 
-def is_crowded(data: bytes, openers: bytes) -> bool:
-    """Whether the text has too many of these brackets. Those in strings count, to keep this quick."""
-    return len(data) > MAX_CONTAINERS and any(data.count(opener) > MAX_CONTAINERS for opener in openers)
+def crowding(data: bytes, most_objects: int = MAX_CONTAINERS) -> str | None:
+    """The limit on brackets that the text is over, if any. Those in strings count, to keep this quick."""
+    for bracket, most in (("[", MAX_CONTAINERS), ("{", most_objects)):
+        if len(data) > most and data.count(bracket.encode()) > most:
+            return f"over {most:,} '{bracket}'"
+    return None
 
 
 def join_strings(insides: list[bytes]) -> str:

@@ -131,3 +131,11 @@ async def test_sigterm_fails_readiness_lets_streams_finish_and_refuses_the_rest(
             assert b"stream_incomplete: the gateway is shutting down" in refused
             assert b'"note"' not in refused
             assert gateway.process.wait(30) == 0
+
+
+@pytest.mark.parametrize(
+    ("value", "count"), [(b"[],", 1_000_000), (b"{},", 4_000_000)], ids=["lists", "objects"]
+)
+async def test_a_request_of_nothing_but_brackets_is_refused_unparsed(rig, value, count):
+    running = await rig()
+    assert (await running.http.post(PATH, data=io.BytesIO(b'{"a":[' + value * count + b"0]}"))).status == 413
