@@ -47,7 +47,7 @@ class Stream(Parser):
             schema = compile_schema(schema)
         self._schema: CompiledSchema | None = schema
         self._reported = (0, 0)  # which value last progressed, and how far
-        plain = numbers is NumberProfile.PLAIN_DECIMAL
+        plain = numbers is not NumberProfile.EXACT and NumberProfile(numbers) is NumberProfile.PLAIN_DECIMAL
         Parser.__init__(
             self, Checker(schema, plain) if schema else None, max_depth, max_values, events, plain
         )

@@ -22,6 +22,7 @@ _CLASSES: dict[str, Ranges] = {
 _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
 _QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,12})(,([0-9]{0,12}))?\})\??")
 _GROUP = re.compile(r"\((?:\?(?:(?P<look><?[=!])|:|P?<\w+>|(?P<flags>[a-zA-Z-]*:?)))?")
+_LAYOUT = re.compile(r"(?:[ \t\n\r]|#.*)+")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|[pPu]\{[^}]*\}|k<\w+>|.?)", re.DOTALL)
 
 
@@ -69,8 +70,8 @@ class NestingError(Exception):
 class Syntax:
     """A parsed pattern. Any text gives a tree: the schema library says whether it is a valid pattern.
 
-    `doubt` names the first construct whose meaning the tree does not capture. `portable` is the source
-    with a backslash before each brace, bracket or hyphen that browsers, but not the library, take literally.
+    `doubt` names the first construct whose meaning the tree does not capture. `portable` is the source,
+    respelled where the library would refuse or misread what browsers and Python accept.
     `relaxed` also lifts large upper counts. It means the same on texts no longer than `relaxed_up_to`.
     """
 
@@ -82,14 +83,21 @@ class Syntax:
         self.relaxed_up_to = UNBOUNDED
         self._source = source
         self._at = 0
-        self._escapes: list[tuple[int, int, str]] = []
+        self._flags: set[str] = set()  # those in force at this point
+        self._respellings: list[tuple[int, int, str]] = []
         self._counts: list[tuple[int, int, str]] = []
         self.tree = self._choice(0)
-        self.portable = _edited(source, self._escapes)
-        self.relaxed = _edited(source, self._escapes + self._counts)
+        self.portable = _edited(source, self._respellings)
+        self.relaxed = _edited(source, self._respellings + self._counts)
 
     def _peek(self, count: int = 1) -> str:
         return self._source[self._at : self._at + count]
+
+    def _skip_layout(self) -> str:
+        """Pass the spaces and comments of `(?x)`, which could hide a costly part, and peek."""
+        if "x" in self._flags and (layout := _LAYOUT.match(self._source, self._at)):
+            self._at = layout.end()
+        return self._peek()
 
     def _take(self, text: str) -> bool:
         found = self._source.startswith(text, self._at)
@@ -105,7 +113,7 @@ class Syntax:
         return Look(body)
 
     def _fold(self, chars: Chars) -> Chars:
-        if self.has_flags:
+        if "i" in self._flags:
             count = sum(abs(high - low) for low, high in chars.ranges)
             self.folded += count + 4 * min(count, 0x10000)  # most letters with a case are in the first plane
         return chars
@@ -114,7 +122,7 @@ class Syntax:
         if depth > MAX_NESTING:
             raise NestingError
         branches: list[list[Term]] = [[]]
-        while self._peek() and not (depth and self._take(")")):
+        while self._skip_layout() and not (depth and self._take(")")):
             if self._take("|"):
                 branches.append([])
             else:
@@ -122,6 +130,7 @@ class Syntax:
         return Choice(tuple(map(tuple, branches)))
 
     def _quantified(self, term: Term) -> Term:
+        self._skip_layout()
         found = _QUANTIFIER.match(self._source, self._at)
         if not found:
             return term
@@ -144,22 +153,34 @@ class Syntax:
         if char in "*+?" or _QUANTIFIER.match(self._source, self._at):
             self._look("a quantifier with nothing to repeat", Chars(()))
         elif char in "{}]":
-            self._escapes.append((self._at, self._at, "\\"))
+            self._respellings.append((self._at, self._at, "\\"))
         self._at += 1
         if char in "^$":
             return Anchor(char == "^")
         if char == "[":
             return self._class()
-        return Chars(_complement(_LINE_BREAKS), 12) if char == "." else _single(ord(char))
+        return self._dot() if char == "." else _single(ord(char))
+
+    def _dot(self) -> Chars:
+        if "s" not in self._flags:
+            return Chars(_complement(_LINE_BREAKS), 12)
+        # The library ignores `(?s)`, and would be slow to fold the case of every character.
+        self._respellings.append((self._at - 1, self._at, r"(?-i:[\s\S])"))
+        return Chars(_EVERYTHING, 40)
 
     def _group(self, depth: int) -> Term:
         opening = _GROUP.match(self._source, self._at)
         assert opening
         self._at = opening.end()
-        if opening["flags"] is not None:
+        flags, outside = opening["flags"], self._flags
+        if flags is not None:
             self._suspect("an inline flag")
             self.has_flags = True
+            on, _, off = flags.partition("-")
+            self._flags = outside.union(on).difference(off)
         body = self._choice(depth + 1)
+        if flags is None or flags.endswith(":"):  # a bare `(?s)` lasts to the end of the group around it
+            self._flags = outside
         return self._look("a lookaround", body) if opening["look"] else body
 
     def _escape(self, in_class: bool) -> Chars | Look:
@@ -175,8 +196,12 @@ class Syntax:
             return Chars(_CLASSES[letter], 16 if letter == "s" else 1)
         if letter in ("D", "W", "S"):
             return Chars(_complement(_CLASSES[letter.lower()]), 24)
-        if letter.isascii() and not letter.isalnum() and letter not in "<>":
+        if letter and not letter.isalnum():
+            if letter in "<>" or not letter.isascii():  # the library sees a word's edge, or an error
+                self._respellings.append((*found.span(), rf"\u{{{ord(letter):x}}}"))
             return _single(ord(letter))
+        if not in_class and letter == "Z":  # Python's end of the text
+            self._respellings.append((*found.span(), r"\z"))
         if not in_class and letter in ("b", "B"):
             return self._look("a word boundary", Chars(()))
         if not in_class and letter in tuple("123456789k"):
@@ -203,7 +228,7 @@ class Syntax:
         if _is_single(low) and _is_single(high):
             return Chars(((low.ranges[0][0], high.ranges[0][0]),), high.bulk**2)
         if _UNKNOWN_CHARACTER not in (low, high):
-            self._escapes.append((hyphen, hyphen, "\\"))
+            self._respellings.append((hyphen, hyphen, "\\"))
         return Chars((*low.ranges, (45, 45), *high.ranges), low.bulk + high.bulk)
 
     def _class_member(self) -> Chars:

@@ -120,6 +120,12 @@ def test_plain_decimals_fail_early(schema, prefix):
     assert stream.violation == Violation("", *schema, len(prefix) - 1)
 
 
+def test_a_number_profile_is_never_ignored():
+    assert run(["1000"], {"maximum": 100}, numbers="plain_decimal").violation.offset == 3
+    with pytest.raises(ValueError, match="not a valid NumberProfile"):
+        Stream(numbers="plain")
+
+
 def test_plain_decimals_have_no_exponent():
     kind, _, offset = agreed("[1e0]", numbers=NumberProfile.PLAIN_DECIMAL).error
     assert (kind, offset) == (Problem.EXPONENT, 2)

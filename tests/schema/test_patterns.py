@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.schema import TooCostlyError, compile_schema
+from gateway.schema import SchemaLimitError, TooCostlyError, compile_schema
 
 EMAIL = r"^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$"
 LABEL = "[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
@@ -31,12 +31,27 @@ DURATION = r"^P(?:(\d+W)|(?!.*W)(?=\d|T\d)(\d+Y)?(\d+M)?(\d+D)?(T(?=\d)(\d+H)?(\
         (r"^\w+$", "a_1", "é"),
         ("^a$", "a", "a\n"),
         (r"(?i)^https?://\S+$", "HTTP://a", "ftp://a"),
+        (r"(?s)^BEGIN.*END$", "BEGIN\n" + "line\n" * 20_000 + "END", "BEGIN\n"),
+        (r"^(?is:a.)b.$", "A\nbc", "A\nb\n"),
+        (r"^(?s).(?-s).((?s).).[.]$", "\na\nb.", "\na\n\n."),
+        (r"^[^\\/:\*\?\"\<\>\|]+$", "notes.txt", "a<b"),
+        (r"^\<\w+\>\ \«$", "<a> «", "a «"),
+        (r"\A[a-z]+\Z", "abc", "abcZ"),
+        ("(?is)^" + "a." * 30 + "b{1,9000}$", "A\n" * 30 + "B", "A\n" * 30),
+        ("(?m)^" + r"\S " * 30, "a " * 30, "a " * 29),
+        ("(?sx) ^ a . {2}  # one [letter, then any two.\n \\d + $", "a\n\n12", "a 1"),
     ],
-    ids=range(19),
+    ids=range(28),
 )
 def test_patterns_of_real_tools_get_a_verdict(pattern, good, bad):
     schema = compile_schema({"pattern": pattern})
     assert (schema.is_valid(good), schema.is_valid(bad)) == (True, False)
+
+
+@pytest.mark.parametrize("pattern", ["(?x)#[\n\\p{L}{3000}]", r"(?x)\p{L} {3000}"])
+def test_layout_cannot_hide_the_size_of_a_pattern(pattern):
+    with pytest.raises(SchemaLimitError):
+        compile_schema({"pattern": pattern})
 
 
 def test_nested_repeats_take_linear_time():
