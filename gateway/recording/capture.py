@@ -91,7 +91,7 @@ class Capture:
                 "read_sizes": self._read_sizes.tolist(),
                 "read_ms": self._read_ms.tolist(),
             },
-            "decision": decision.as_json(),
+            "decision": _without_headers(decision.as_json()),
         }
 
     @cached_property
@@ -119,3 +119,9 @@ class Capture:
 
     def _now_ms(self) -> int:
         return round((monotonic() - self._began) * 1000)
+
+
+def _without_headers(decision: Json) -> Json:
+    """The log may repeat this request header. A recording, which gets committed and shared, may not."""
+    decision.pop("traceparent", None)
+    return decision

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from gateway.dialects import Target, dialect_for
+from gateway.dialects import Target
 from gateway.wire import documents
 from gateway.wire.documents import Json
 
@@ -22,6 +22,12 @@ WHOLE_BODY = "$body"
 # A list of token numbers would make a manifest larger than its request. A longer value has one digest.
 _MAX_PARTS = 4096
 _PLAIN_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+# Not taken from the dialects, whose patterns may change. The leftmost match keeps the model or the thread.
+_KNOWN_ENDING = re.compile(
+    r"(?:/models/.+|/chat/+completions|/responses(?:/+[^/]+)?|(?:/threads/[^/]+)?/messages"
+    r"|:(?:stream)?(?:generatecontent|rawpredict))$",
+    re.IGNORECASE,
+)
 _UP_TO_VERSION = re.compile(r"^.*?/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
 _KEY_PARAMETER = re.compile(r"(?:.*[_-]|api)?(?:key|sig|signature)|(?:access_|auth_)?token", re.IGNORECASE)
 _MCP_CREDENTIALS = frozenset(["authorization", "authorization_token", "headers"])
@@ -42,7 +48,7 @@ class Fingerprint:
         fields = _body_fields(body)
         if query := sorted(pair for pair in target.query.items() if not _KEY_PARAMETER.fullmatch(pair[0])):
             fields[QUERY] = _digest(query)
-        return cls(method, _endpoint(method, target.path), fields)
+        return cls(method, _endpoint(target.path), fields)
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
@@ -95,16 +101,10 @@ def _by_name(digests: list[str] | dict[str, str]) -> dict[str, str]:
     return digests if isinstance(digests, dict) else {str(at): each for at, each in enumerate(digests)}
 
 
-def _endpoint(method: str, path: str) -> str:
+def _endpoint(path: str) -> str:
     path = path.rstrip("/")
-    dialect = dialect_for(method, path)
-    if dialect is None:
-        return _UP_TO_VERSION.sub("", path)
-    if "/models/" in path:
-        return path[path.rindex("/models/") :]
-    pattern = dialect.endpoint if method == "POST" else dialect.stored
-    ending = re.search(f"(?:{pattern})$", path, re.IGNORECASE)
-    return ending[0] if ending else path
+    known = _KNOWN_ENDING.search(path)
+    return known[0] if known else _UP_TO_VERSION.sub("", path)
 
 
 def _body_fields(body: bytes) -> dict[str, Digests]:

@@ -69,18 +69,16 @@ def replay(recording: Recording | StrPath, policy: Policy | None = None) -> Outc
     policy = replace(policy or Policy(), mode="enforce")
     recorded, is_whole = recording.decision, recording.ending is Ending.CLEAN
     decision = Decision(recorded["id"], recorded["upstream"], recording.manifest["dialect"])
-    guard, interruption = _guard_for(recording, policy), _interruption(recording, policy)
+    guard, fault = _guard_for(recording, policy), fault_beyond(recording, policy)
     if guard is None:
-        decision.fault = interruption
-        decision.verdict = (
-            Verdict.RELAYED if is_whole else Verdict.REFUSED if interruption else Verdict.ABANDONED
-        )
+        decision.fault = fault
+        decision.verdict = Verdict.REFUSED if fault else Verdict.RELAYED if is_whole else Verdict.ABANDONED
     else:
         guard.feed(recording.body)  # no verdict depends on the reads, and one read is the fastest
         if is_whole:
             guard.finish()
-        elif interruption:
-            guard.fail(interruption)
+        elif fault:
+            guard.fail(fault)
         decision.take(guard)
     verdict = UNDETERMINED if decision.verdict is Verdict.ABANDONED else decision.verdict.value
     return Outcome(recording, verdict, decision, guard)
@@ -93,20 +91,23 @@ def _guard_for(recording: Recording, policy: Policy) -> Guard | None:
     return Guard(dialect, offer, policy)
 
 
-def _interruption(recording: Recording, policy: Policy) -> Fault | None:
-    """The fault that is certain to follow the last recorded byte, if one is."""
-    if recording.ending is Ending.BROKEN:
-        return Fault(Reason.STREAM_INCOMPLETE, BREAKS[Ending.BROKEN])
+def fault_beyond(recording: Recording, policy: Policy) -> Fault | None:
+    """The fault that is certain though the recorded bytes cannot show it, if there is one."""
+    ending, recorded = recording.ending, recording.decision
+    reason, message = recorded["reason"], recorded.get("message", "")
+    if reason == Reason.UNSUPPORTED_ENDPOINT and recording.dialect is None:
+        return Fault(
+            Reason.UNSUPPORTED_ENDPOINT, "the request offered tools to an endpoint that is not guarded"
+        )
+    if ending is Ending.BROKEN:
+        return Fault(Reason.STREAM_INCOMPLETE, BREAKS[ending])
+    if reason == Reason.MALFORMED_STREAM and "compressed" in message and ending is not Ending.CLEAN:
+        return Fault(Reason.MALFORMED_STREAM, "the body could not be decompressed")
     # The byte that was one too many to hold was also one too many to record.
-    recorded = recording.decision
-    was_too_long = recorded["reason"] == Reason.LIMIT_EXCEEDED and "max_held_bytes" in recorded.get(
-        "message", ""
+    was_too_long = (
+        ending is Ending.OVER_LIMIT and reason == Reason.LIMIT_EXCEEDED and "max_held_bytes" in message
     )
-    if (
-        recording.ending is Ending.OVER_LIMIT
-        and was_too_long
-        and policy.max_held_bytes <= len(recording.body)
-    ):
+    if was_too_long and policy.max_held_bytes <= len(recording.body):
         return Fault(Reason.LIMIT_EXCEEDED, "the response needs more bytes held than max_held_bytes allows")
     return None
 

@@ -17,6 +17,8 @@ class Recorder:
     def __init__(self, directory: Path, mode: Literal["refused", "all"]) -> None:
         """Raises RecordingError unless the folder can be made and written to."""
         self.directory = directory
+        self.has_failed = False
+        """A recording that was wanted is missing."""
         self._mode = mode
         try:
             self._make_directory()
@@ -30,6 +32,13 @@ class Recorder:
 
     def save(self, capture: Capture, decision: Decision) -> str:
         """Returns the name of the new folder. Blocks, and raises OSError."""
+        try:
+            return self._save(capture, decision)
+        except OSError:
+            self.has_failed = True
+            raise
+
+    def _save(self, capture: Capture, decision: Decision) -> str:
         manifest = capture.manifest(decision)
         try:
             text = _laid_out(manifest) + "\n"

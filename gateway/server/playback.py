@@ -12,12 +12,12 @@ from gateway.recording.capture import KEPT_HEADERS
 from gateway.recording.fingerprint import Fingerprint
 from gateway.recording.injection import InjectionError, NothingToInjectError, inject
 from gateway.recording.library import Library
-from gateway.recording.offline import BREAKS
+from gateway.recording.offline import BREAKS, fault_beyond
 from gateway.server.errors import RejectedError
 from gateway.server.logs import make_log
 from gateway.server.transport import Outbound
 from gateway.settings import Settings, SettingsError
-from gateway.wire.faults import FaultError, Reason, printable
+from gateway.wire.faults import Fault, FaultError, Reason, printable
 
 SCOPE_HEADER = "x-callgate-scope"
 """Clients that send different values each go through the recordings of a request from the first."""
@@ -53,9 +53,10 @@ class Playback:
             recording = await asyncio.to_thread(load, folder)
         except RecordingError as error:
             raise self._failure("replay_damaged", str(error)) from None
+        policy = outbound.route.upstream.policy
         if fault := self._settings.inject:
-            recording = await self._with_fault(recording, fault, outbound.route.upstream.policy)
-        answer = PlayedAnswer(recording, began if self._settings.pace == "recorded" else None)
+            recording = await self._with_fault(recording, fault, policy)
+        answer = PlayedAnswer(recording, policy, began if self._settings.pace == "recorded" else None)
         await answer.wait_until(recording.manifest["response"]["headers_ms"] / 1000)
         return answer
 
@@ -95,7 +96,7 @@ class Playback:
 
 
 class PlayedAnswer:
-    def __init__(self, recording: Recording, began: float | None) -> None:
+    def __init__(self, recording: Recording, policy: Policy, began: float | None) -> None:
         """`began` is the moment from which the recorded times count. With none, nothing is waited for."""
         response = recording.manifest["response"]
         headers = {name: value for name, value in response["headers"].items() if name in KEPT_HEADERS}
@@ -105,15 +106,18 @@ class PlayedAnswer:
         self.headers: Mapping[str, str] = headers
         self._began = began
         self._reads = recording.reads()
-        self._ending = recording.ending
+        self._break: Fault | None = None
+        if recording.ending is not Ending.CLEAN:
+            stops_short = Fault(Reason.STREAM_INCOMPLETE, BREAKS[recording.ending])
+            self._break = fault_beyond(recording, policy) or stops_short
         self._ends_at = response["end_ms"] / 1000
         self._has_ended = False
 
     async def read(self) -> bytes:
         seconds, data = next(self._reads, (self._ends_at, b""))
         await self.wait_until(seconds)
-        if not data and self._ending is not Ending.CLEAN:
-            raise FaultError(Reason.STREAM_INCOMPLETE, BREAKS[self._ending])
+        if not data and self._break:
+            raise FaultError(self._break.reason, self._break.sentence)
         self._has_ended = not data
         return data
 

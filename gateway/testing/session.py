@@ -57,9 +57,7 @@ class Session:
         elif expect and not verdicts[Verdict(expect)]:
             found.append(f"expected a response to be {expect}, and none was")
         recorder = self._gateway.services.recorder
-        relayed = [decision for decision in decisions if decision.verdict is Verdict.RELAYED]
-        # One that is judged is refused for this. One that is relayed has gone by then.
-        if recorder and any(recorder.wants(each) and not each.recording for each in relayed):
+        if recorder and recorder.has_failed:
             found.append(f"a recording could not be written to {recorder.directory}")
         return found
 

@@ -113,6 +113,15 @@ def test_a_replay_fails_even_if_the_command_does_not(tmp_path, made, options, pr
     assert (done.returncode, done.stderr.count(said)) == (status, 1), done.stderr
 
 
+@pytest.mark.parametrize("reply", [HEALTHY, INVALID], ids=["healthy", "invalid"])
+def test_a_recording_that_could_not_be_written_fails_the_run(tmp_path, reply):
+    folder = tmp_path / "recordings"
+    block = f"import os; os.rmdir({str(folder)!r}); open({str(folder)!r}, 'x').close()"
+    with threaded_upstream(reply) as upstream:
+        done = callgate("run", "--upstream", upstream.url, "--record", folder, *PYTHON, block + ASK)
+    assert (done.returncode, f"could not be written to {folder}" in done.stderr) == (1, True), done.stderr
+
+
 def test_a_retried_attempt_is_no_refusal_and_earlier_recordings_are_pointed_out(tmp_path):
     record(tmp_path)
     with threaded_upstream(INVALID, HEALTHY) as upstream:

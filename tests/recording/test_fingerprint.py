@@ -84,3 +84,24 @@ def test_what_is_ignored_may_be_absent(name):
     bare = {"messages": ["a"]}
     full = bare | ({"messages": ["a", "b"]} if name == "messages.1" else {"metadata": {"trace": 1}})
     assert of(full).without([name]).key == of(bare).without([name]).key
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "endpoint"),
+    [
+        ("POST", CHAT, "/chat/completions"),
+        ("POST", "/v1/responses", "/responses"),
+        ("GET", "/v1/responses/resp_1", "/responses/resp_1"),
+        ("POST", "/v1/messages", "/messages"),
+        ("POST", "/api/anthropic/v1/messages", "/messages"),
+        ("POST", "/v1/threads/t/messages", "/threads/t/messages"),
+        ("POST", "/v1/messages/count_tokens", "/messages/count_tokens"),
+        ("POST", f"/v1beta{GEMINI}", GEMINI),
+        ("POST", "/v1/projects/p/publishers/anthropic/models/m:rawPredict", "/models/m:rawPredict"),
+        ("POST", "/v1/projects/p/endpoints/1:streamGenerateContent", ":streamGenerateContent"),
+        ("POST", "/v1/embeddings", "/embeddings"),
+    ],
+)
+def test_the_endpoints_of_format_1(method, path, endpoint):
+    """A change to any of these would orphan committed recordings."""
+    assert of({}, path, method).endpoint == endpoint

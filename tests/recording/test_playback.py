@@ -112,7 +112,7 @@ async def test_an_incomplete_recording_never_ends_cleanly(folder, replaying_rig,
 async def test_the_recorded_pace_is_kept_on_request(folder, monkeypatch, began, waits):
     recording = load(record(folder, reads=split(streamed("a"), len(streamed("a")) - 1)))
     recording.manifest["response"].update(read_ms=[1500, 4000], end_ms=9000)
-    answer, slept, sleep = PlayedAnswer(recording, began), [], asyncio.sleep
+    answer, slept, sleep = PlayedAnswer(recording, Policy(), began), [], asyncio.sleep
     monkeypatch.setattr("gateway.server.playback.monotonic", lambda: 100.0)
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: slept.append(seconds) or sleep(0))
     while await answer.read():

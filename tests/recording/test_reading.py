@@ -1,11 +1,15 @@
 import json
 import re
+from dataclasses import fields
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
-from gateway.recording import RecordingError, find_recordings, load, replay
+from gateway.dialects import DIALECTS
+from gateway.recording import Ending, RecordingError, find_recordings, load, replay
 from gateway.testing import replies
+from gateway.wire.offer import Framing, Kind, Offer, Tool
 from tests.recording.making import HEALTHY, record
 
 FORMAT_1 = Path(__file__).with_name("format-1")
@@ -87,6 +91,33 @@ def test_a_wrong_manifest_says_what_is_wrong(folder, change, cause):
     edit(recording, change)
     with pytest.raises(RecordingError, match=cause):
         load(recording)
+
+
+def test_the_format_can_hold_all_that_the_guard_is_given():
+    """Otherwise a new recording would be unreadable, or judged on less than the live exchange was."""
+    members = json.loads(files("gateway.recording").joinpath("schema.json").read_bytes())["properties"]
+    offer = members["offer"]["properties"]
+    tool = offer["tools"]["items"]["properties"]
+    assert set(offer) == {each.name for each in fields(Offer) if each.init}
+    assert set(tool) == {each.name for each in fields(Tool)}
+    assert set(tool["kind"]["enum"]) == set(Kind)
+    assert set(offer["framing"]["enum"]) == set(Framing)
+    assert set(members["response"]["properties"]["ending"]["enum"]) == set(Ending)
+
+
+def test_the_names_in_format_1_keep_their_meaning():
+    assert {"openai-chat", "openai-responses", "anthropic", "gemini"} <= set(DIALECTS)
+    assert {"function", "custom", "builtin", "mcp", "hosted"} <= set(Kind)
+    assert {"sse", "array", "body"} <= set(Framing)
+    assert {"clean", "broken", "cancelled_early", "client_left", "over_limit"} <= set(Ending)
+
+
+def test_a_decision_in_words_of_another_release_is_shown_as_it_was(folder):
+    recording = record(folder)
+    edit(recording, lambda it: it["decision"].update(verdict="deferred", reason="new_reason", later=1))
+    report = replay(recording).as_json()
+    assert (report["recorded"]["verdict"], report["recorded"]["reason"]) == ("deferred", "new_reason")
+    assert (report["present"]["verdict"], report["changed"]) == ("allowed", True)
 
 
 def test_members_of_a_later_release_are_passed_over(folder):

@@ -3,20 +3,25 @@
 import asyncio
 import gzip
 import hashlib
+import json
 import os
 import stat
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
 
 import pytest
 
+from gateway.guard import Policy
 from gateway.recording import Recorder, capture, find_recordings, load, replay
 from gateway.settings import SettingsError
 from gateway.testing import replies
 from gateway.testing.replies import Call, Reply
 from gateway.testing.upstream import RawAnswer
 from tests.judging import NOTE, TOOLS, split
-from tests.recording.making import HEALTHY, INVALID, capture_of, execute, record
+from tests.processes import gateway_process, threaded_upstream
+from tests.recording.making import HEALTHY, INVALID, capture_of, record
 
 FRAMES = replies.frames("openai-chat", HEALTHY)
 
@@ -73,14 +78,21 @@ async def test_nothing_of_the_request_is_stored(recording_rig, folder):
         }
     )
     request["metadata"] = {"a SECRET as a name": "SECRET"}
-    headers = {"Authorization": "Bearer SECRET", "X-SECRET": "SECRET"}
+    trace = "5ec2e7" * 5 + "00"
+    headers = {
+        "Authorization": "Bearer SECRET",
+        "X-SECRET": "SECRET",
+        "traceparent": f"00-{trace}-{'1' * 16}-01",
+    }
     async with running.http.post(
         f"/SECRET{path}?key=SECRET&SECRET=1", json=request, headers=headers
     ) as response:
         await response.read()
     files = list(only(folder).folder.iterdir())
     assert len(files) == 2
-    assert not any(b"secret" in file.read_bytes().lower() for file in files)
+    stored = "".join(file.read_text() for file in files).lower()
+    assert "secret" not in stored and trace not in stored
+    assert trace in running.decisions[0].traceparent
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no file modes")
@@ -113,6 +125,36 @@ async def test_each_ending_is_noted(recording_rig, folder, answer, config, endin
     recording = only(folder)
     assert (recording.ending, recording.manifest["response"]["complete"]) == (ending, ending == "clean")
     assert (replay(recording).verdict, replay(recording).reason) == (verdict, reason)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (RawAnswer([b"not gzip" * 9], headers={"Content-Encoding": "gzip"}), "malformed_stream"),
+        (RawAnswer([b"unknown"], headers={"Content-Encoding": "compress"}), "malformed_stream"),
+        (Reply(calls=HEALTHY.calls), "limit_exceeded"),
+    ],
+    ids=["corrupt", "unknown coding", "too long"],
+)
+async def test_a_refusal_that_the_kept_bytes_cannot_show_replays_as_it_was(
+    recording_rig, replaying_rig, folder, answer, reason
+):
+    config = "guard.max_held_bytes = 1500"
+    live = await recording_rig(answer, config=config)
+    await live.ask()
+    played = await replaying_rig(config=config)
+    await played.ask()
+    offline = replay(only(folder), Policy(max_held_bytes=1500))
+    assert [live.decisions[0].reason, played.decisions[0].reason, offline.reason] == [reason] * 3
+
+
+async def test_an_observed_request_to_an_unguarded_endpoint_replays_as_refused(recording_rig, folder):
+    running = await recording_rig(RawAnswer([b"{}"]), config="guard.mode = 'observe'", mode="refused")
+    async with running.http.post("/v1/other", json={"tools": [{}]}) as response:
+        await response.read()
+    await until(lambda: running.decisions)
+    outcome = replay(only(folder))
+    assert (outcome.verdict, outcome.reason, outcome.changed) == ("refused", "unsupported_endpoint", False)
 
 
 async def test_a_response_whose_client_left_is_undetermined(recording_rig, folder):
@@ -162,16 +204,45 @@ async def test_an_unwritable_folder_stops_start_up(recording_rig, folder):
         await recording_rig()
 
 
+# Run by the gateway's interpreter as it starts, so that the kill lands at a known point of a write.
+STALL = """
+import os, pathlib, time
+real, here = os.{step}, pathlib.Path(__file__)
+
+def stalling(*arguments):
+    if here.with_name("stall").exists():
+        here.with_name("stalled").touch()
+        time.sleep(60)
+    return real(*arguments)
+
+os.{step} = stalling
+"""
+
+
 @pytest.mark.parametrize("step", ["fsync", "rename"])
-def test_a_process_that_dies_in_a_write_leaves_no_part_of_a_recording(folder, step, pytestconfig):
-    program = (
-        "import os, pathlib, sys; from tests.recording.making import record\n"
-        "folder = pathlib.Path(sys.argv[1]); record(folder)\n"
-        f"os.{step} = lambda *_: os._exit(9); record(folder)"
-    )
-    assert execute(sys.executable, "-c", program, folder, cwd=pytestconfig.rootpath).returncode == 9
+def test_a_gateway_killed_in_a_write_leaves_no_part_of_a_recording(folder, tmp_path, step):
+    (tmp_path / "sitecustomize.py").write_text(STALL.format(step=step))
+    path, request = replies.request("openai-chat", TOOLS)
+    received = bytearray()
+
+    def ask():
+        with urlopen(gateway.url + path, json.dumps(request).encode()) as response:
+            for line in response:
+                received.extend(line)
+
+    with threaded_upstream(HEALTHY, HEALTHY) as upstream, ThreadPoolExecutor() as pool:
+        options = ["--upstream", upstream.url, "--record", folder, "--record-mode", "all"]
+        with gateway_process(*options, env={"PYTHONPATH": str(tmp_path)}) as gateway:
+            ask()
+            whole = bytes(received)
+            received.clear()
+            (tmp_path / "stall").touch()
+            pool.submit(ask)
+            gateway.wait_until((tmp_path / "stalled").exists, "begin to write")
+            gateway.process.kill()
+    assert b"tool_calls" in whole and b"tool_calls" not in received
     assert len(list(folder.iterdir())) == 2
-    assert replay(only(folder)).verdict == "allowed"
+    assert (only(folder).body, replay(only(folder)).verdict) == (whole, "allowed")
 
 
 def test_a_full_disk_leaves_nothing_behind(folder, monkeypatch):
