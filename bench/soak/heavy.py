@@ -83,5 +83,5 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "request: 63 MiB of messages, in gzip": lambda: _gzipped(_request(message, size)),
         "request: 63 MiB in one string": lambda: _request(b'"' + b"A" * (size - 3) + b'"', size),
         "request: 990,000 empty lists": lambda: _request(b"[]", n(3 * 990_000)),
-        "request: 63 MiB of empty objects": lambda: _request(b"{}", size),
+        "request: 3,900,000 empty objects": lambda: _request(b"{}", n(3 * 3_900_000)),
     }
