@@ -232,9 +232,8 @@ class Guard:
         ahead = framer.peek_run(runs.shape)
         if not ahead:
             return False
-        run = first + ahead
         is_judged = self.batch.needs(runs.piece)
-        if self.holding.size + len(run) > self._policy.max_held_bytes or (
+        if self.holding.size + len(first) + len(ahead) > self._policy.max_held_bytes or (
             is_judged and not self._passes(ahead, first)
         ):
             if self._effort >= 0:
@@ -243,7 +242,8 @@ class Guard:
             return False
         framer.skip(len(ahead))
         self.judged += len(ahead)
-        self.holding.add(run, _EFFECTS[type(runs.piece)], has_data=True)
+        for raw in filter(None, (first, ahead)):
+            self.holding.add(raw, _EFFECTS[type(runs.piece)], has_data=True)
         runs.took()
         return True
 

@@ -59,7 +59,7 @@ class Network:
         # `trust_env` stays off: it would send credentials from .netrc, and use a thread on every request.
         self._session = aiohttp.ClientSession(
             connector=_Pool(),
-            timeout=aiohttp.ClientTimeout(total=None, connect=settings.limits.connect_seconds),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=settings.limits.connect_seconds),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_line_size=_MAX_HEADER_BYTES,

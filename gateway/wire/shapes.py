@@ -19,11 +19,12 @@ _MAX_HOLES = 8
 # Lists are dear to match, so their runs are cut short in case a cheaper shape has come to fit.
 _MAX_LIST_RUN_BYTES = 24 * 1024
 
-_PLAIN = r'[^"\\\x00-\x1f]*+'
-_STRING = rf'{_PLAIN}(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}){_PLAIN})*'
+# A possessive group keeps no stack to backtrack with. Before Python 3.11.5 it needs the "|(?!)" to work.
+_PLAIN = r"[ !#-\[\]-\xff]*+"  # all but quotes, backslashes and control characters
+_STRING = rf'{_PLAIN}(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}){_PLAIN}|(?!))*+'
 _NUMBER = r"(?:0|[1-9][0-9]{0,17})"
 # It has no bracket outside its strings, so it parses inside a longer list only if it does by itself.
-_LIST = rf'\{{(?:"{_STRING}"|[-+.0-9eE,:{{}} ]++|true|false|null)*'
+_LIST = rf'\{{(?:"{_STRING}"|[-+.0-9eE,:{{}} ]++|true|false|null|(?!))*+'
 _HOLES = {2: _STRING, 3: _NUMBER, 4: _LIST}
 
 
@@ -42,7 +43,7 @@ def _patterns(sizes: tuple[int, ...], holes: tuple[str, ...], payload: int) -> t
     first = "".join(f"(.{{{size}}}){hole}" for _, (size, hole) in parts)
     again = "".join(f"(?:\\{at + 1}){hole}" for at, (_, hole) in parts)
     picking = "".join(f".{{{size}}}" + (f"({hole})" if at == payload else hole) for at, (size, hole) in parts)
-    return tuple(re.compile(each.encode(), re.DOTALL) for each in (f"{first}(?:{again})*", picking))
+    return tuple(re.compile(each.encode(), re.DOTALL) for each in (f"{first}(?:{again}|(?!))*+", picking))
 
 
 @dataclass(slots=True)
