@@ -7,6 +7,7 @@ from typing import Any
 from gateway.guard.policy import Rule
 from gateway.jsonstream import ParseError, Problem, Stream, Violation
 from gateway.schema import SchemaError, SchemaLimitError
+from gateway.wire.documents import join_pieces
 from gateway.wire.faults import Fault, Reason, printable
 
 JSON_WHITESPACE = " \t\r\n"
@@ -136,11 +137,7 @@ class Pieces:
 
     @property
     def text(self) -> str:
-        text = "".join(self._pieces)
-        if len(self._pieces) == 1 or text.isascii():
-            return text
-        # A surrogate pair may have been split between two pieces.
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        return join_pieces(self._pieces)
 
     def push(self, text: str) -> None:
         self._pieces.append(text)

@@ -59,6 +59,14 @@ def crowding(data: bytes, most_objects: int = MAX_CONTAINERS) -> str | None:
     return None
 
 
+def join_pieces(pieces: list[str]) -> str:
+    """Streamed text as one string. A surrogate pair may have been split between two pieces."""
+    text = "".join(pieces)
+    if len(pieces) == 1 or text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
 def join_strings(insides: list[bytes]) -> str:
     """The text of some JSON strings, each given without its quotes."""
     text: str = load(b'"%s"' % b"".join(insides))

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from gateway.recording import Recording
 from gateway.server.inspector import excerpts
-from gateway.wire.documents import Json
+from gateway.wire.documents import Json, join_pieces
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Echo, Event, Text
 from gateway.wire.faults import FaultError, Reason
 from gateway.wire.framing import framer_for
@@ -35,7 +35,7 @@ def evidence(recording: Recording, decision: Json) -> Json:
         elif type(event) is Echo:
             offer = event.offer
     calls = [
-        _call(head, "".join(arguments[head.key]), offer, decision, position)
+        _call(head, join_pieces(arguments[head.key]), offer, decision, position)
         for position, head in zip(range(len(decision["tools"])), heads.values(), strict=False)
     ]
     outputs = [] if heads or offer.output is None else list(replies.values())
@@ -43,7 +43,7 @@ def evidence(recording: Recording, decision: Json) -> Json:
     fault = decision if len(outputs) == 1 else {}
     return {
         "calls": calls,
-        "outputs": [_panes("".join(pieces), offer.output, fault) for pieces in outputs[:_MAX_OUTPUTS]],
+        "outputs": [_panes(join_pieces(pieces), offer.output, fault) for pieces in outputs[:_MAX_OUTPUTS]],
     }
 
 
