@@ -15,6 +15,8 @@ from gateway.wire.offer import Framing, Offer
 # A reader remembers each choice, block or item, even where their bytes flow on and are not held.
 MAX_ITEMS = 16_384
 
+_LONGEST_ESCAPE = len(r"\ud83d\ude00")
+
 
 class Reader:
     """Turns the frames of one response into events. Raises FaultError where it cannot read on."""
@@ -44,7 +46,7 @@ class Reader:
                 return self.read_bare(document)
             return self.read_document(document) if type(document) is dict else [Hold()]
         except RecursionError:
-            raise documents.too_deep() from None
+            raise FaultError(Reason.LIMIT_EXCEEDED, "a frame is nested too deeply to read") from None
 
     def read_document(self, document: Json) -> list[Event]:
         raise NotImplementedError
@@ -104,9 +106,7 @@ def _is_cut(error: ValueError, data: bytes) -> bool:
         return error.end == len(data)
     if not isinstance(error, json.JSONDecodeError) or error.msg.startswith("Extra"):
         return False
-    return error.msg.startswith("Unterminated") or len(error.doc[error.pos :].rstrip()) < len(
-        "\\ud83d\\ude00"
-    )
+    return error.msg.startswith("Unterminated") or len(error.doc[error.pos :].rstrip()) < _LONGEST_ESCAPE
 
 
 @dataclass(frozen=True, slots=True)

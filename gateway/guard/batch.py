@@ -88,7 +88,7 @@ class Batch:
             self._findings.notice(event.sentence)
 
     def needs(self, piece: Piece | None) -> bool:
-        """Whether more of what this piece, just applied, was could bear on the verdict."""
+        """Whether the text of further pieces like this one can bear on the verdict."""
         return type(piece) is Arguments or (type(piece) is Text and self.offer.output is not None)
 
     def undo(self, piece: Piece) -> None:

@@ -50,9 +50,9 @@ class Holding:
     def is_flowing(self) -> bool:
         return self._opened and not (self.locked or self._finishing)
 
-    def count_as_shown(self, raw: bytes) -> None:
+    def count_as_shown(self, raw: bytes, has_data: bool = True) -> None:
         self.forwarded += len(raw)
-        self.last_shown = raw
+        self.last_shown = raw if has_data else self.last_shown
 
     def open(self) -> None:
         """Stop waiting for visible content, and let the contentless opening frames go."""
@@ -72,8 +72,7 @@ class Holding:
     def _flow(self, raw: bytes, has_data: bool) -> None:
         if self._opened:
             self.outgoing.append(raw)
-            self.forwarded += len(raw)
-            self.last_shown = raw if has_data else self.last_shown
+            self.count_as_shown(raw, has_data)
         else:
             self._opening += raw
             self.size += len(raw)

@@ -41,9 +41,7 @@ def read_request(route: Route, method: str, target: Target, body: bytes) -> Read
     except (ValueError, RecursionError) as error:
         if route.upstream.policy.mode == "observe":
             return Reading()
-        raise RejectedError(
-            400, "invalid_request", f"the request body is not JSON: {_cause(error)}"
-        ) from None
+        raise _not_json(error) from None
 
 
 def _unguardable(route: Route, body: bytes) -> Fault | None:
@@ -55,9 +53,7 @@ def _unguardable(route: Route, body: bytes) -> Fault | None:
     except ValueError:
         return None  # an uploaded JSON Lines file, say
     except RecursionError as error:
-        raise RejectedError(
-            400, "invalid_request", f"the request body is not JSON: {_cause(error)}"
-        ) from None
+        raise _not_json(error) from None
     if request.get("tools") or request.get("functions") or member(request, "toolConfig").get("tools"):
         return Fault(
             Reason.UNSUPPORTED_ENDPOINT, "the request offers tools to an endpoint that is not guarded"
@@ -65,7 +61,9 @@ def _unguardable(route: Route, body: bytes) -> Fault | None:
     return None
 
 
-def _cause(error: Exception) -> str:
+def _not_json(error: Exception) -> RejectedError:
     if isinstance(error, RecursionError):
-        return "it is nested too deeply"
-    return "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else str(error)
+        cause = "it is nested too deeply"
+    else:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else str(error)
+    return RejectedError(400, "invalid_request", f"the request body is not JSON: {cause}")

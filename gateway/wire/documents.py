@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from gateway.wire.faults import FaultError, Reason, malformed
+from gateway.wire.faults import malformed
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -137,7 +137,3 @@ class Source:
         space = _SPACE.match(self._text, position)
         assert space is not None
         return space.end()
-
-
-def too_deep() -> FaultError:
-    return FaultError(Reason.LIMIT_EXCEEDED, "a frame is nested too deeply to read")
