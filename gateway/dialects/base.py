@@ -155,7 +155,8 @@ def stored_offer(target: Target) -> Offer:
 
 
 def _may_be_rounded(schema_text: bytes) -> bool:
-    return not schema_text or b"e+" in schema_text or b"e19" in schema_text
+    """An integer past 64 bits was read as a float, which orjson writes with a signed exponent."""
+    return not schema_text or b"e+" in schema_text
 
 
 def check_count(tracked: Sized) -> None:

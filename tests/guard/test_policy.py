@@ -139,11 +139,12 @@ def test_an_unusable_schema_matters_only_when_its_tool_is_called(dialect, schema
 
 
 @every_dialect
-def test_integers_are_exact_in_schemas_and_in_arguments(dialect):
-    tools = {"pay": {"type": "object", "properties": {"n": {"type": "integer", "maximum": 2**64}}}}
-    assert judge_reply(dialect, batch(Call("pay", f'{{"n":{2**64}}}')), tools=tools).fault is None
+@pytest.mark.parametrize("most", [2**64, 10**20 + 1, -(2**63) - 2])
+def test_integers_are_exact_in_schemas_and_in_arguments(dialect, most):
+    tools = {"pay": {"type": "object", "properties": {"n": {"type": "integer", "maximum": most}}}}
+    assert judge_reply(dialect, batch(Call("pay", f'{{"n":{most}}}')), tools=tools).fault is None
     assert (
-        judge_reply(dialect, batch(Call("pay", f'{{"n":{2**64 + 1}}}')), tools=tools).reason
+        judge_reply(dialect, batch(Call("pay", f'{{"n":{most + 1}}}')), tools=tools).reason
         == "schema_invalid"
     )
 
