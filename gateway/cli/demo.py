@@ -43,5 +43,7 @@ async def _play(flags: dict[str, Any], *, serve: bool) -> None:
 
 def _program() -> str:
     """What starts callgate in the user's shell. After `make demo` it is not on the path."""
-    name = click.get_current_context().command_path.removesuffix(" demo")
-    return name if name != "callgate" or shutil.which(name) else shlex.quote(sys.argv[0])
+    if shutil.which("callgate"):
+        return "callgate"
+    is_module = sys.argv[0].endswith("__main__.py")
+    return shlex.join([sys.orig_argv[0], "-m", "gateway"] if is_module else sys.argv[:1])

@@ -14,6 +14,7 @@ from gateway.demo.stage import staged
 from tests.processes import PATIENCE_SECONDS, free_port, loopback_environment
 
 DEMO = [sys.executable, "-m", "gateway", "demo"]
+SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +27,7 @@ def output():
         "CALLGATE_TOKEN": "a-token-that-the-demo-lacks",
         "http_proxy": nowhere,
         "HTTP_PROXY": nowhere,
+        "PATH": str(SCRIPTS),  # or else it prints the program's path, whose length is anything
     }
     done = subprocess.run(
         DEMO, env=loopback_environment() | variables, capture_output=True, text=True, timeout=PATIENCE_SECONDS
@@ -71,13 +73,13 @@ def test_it_fits_80_columns_and_ends_with_the_base_urls(output):
     assert "export OPENAI_BASE_URL=http://127.0.0.1:8642/openai/v1" in output.partition("4. ")[2]
 
 
-@pytest.mark.parametrize("is_on_path", [True, False])
-def test_the_commands_that_it_suggests_work_in_the_users_shell(is_on_path, tmp_path):
-    scripts = Path(sysconfig.get_path("scripts"))
-    program = "callgate" if is_on_path else f"{scripts.name}/callgate"
-    environment = loopback_environment() | {"PATH": str(scripts if is_on_path else tmp_path)}
+@pytest.mark.parametrize(
+    "program", ["callgate", f"{SCRIPTS.name}/callgate", f"{SCRIPTS.name}/python -m gateway"]
+)
+def test_the_commands_that_it_suggests_work_in_the_users_shell(program, tmp_path):
+    environment = loopback_environment() | {"PATH": str(SCRIPTS if program == "callgate" else tmp_path)}
     printed = subprocess.check_output(
-        [program, "demo"], cwd=scripts.parent, env=environment, text=True, timeout=PATIENCE_SECONDS
+        [*program.split(), "demo"], cwd=SCRIPTS.parent, env=environment, text=True, timeout=PATIENCE_SECONDS
     )
     assert f"  {program} serve\n" in printed and f" {program} demo --serve" in printed
 
