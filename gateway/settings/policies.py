@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gateway.guard import WARNABLE, Policy, Rule
-from gateway.schema import SchemaError, compile_schema
+from gateway.schema import CompiledSchema, SchemaError, compile_schema
 from gateway.settings.checking import nearest
 from gateway.settings.model import SettingsError
 from gateway.wire.documents import Json
@@ -37,7 +37,21 @@ def _rule(table: Json, setting: str) -> Rule:
     deny = table.get("deny", False)
     if deny == ("schema" in table):
         raise SettingsError(f"{setting} ('{name}') needs either deny = true or a schema")
+    schema = None if deny else _rule_schema(table["schema"], f"the schema of {setting} ('{name}')")
+    return Rule(name, table["tool"], deny, schema)
+
+
+def _rule_schema(written: Json, subject: str) -> CompiledSchema:
     try:
-        return Rule(name, table["tool"], deny, None if deny else compile_schema(table["schema"]))
+        schema = compile_schema(written)
     except SchemaError as error:
-        raise SettingsError(f"the schema of {setting} ('{name}') cannot be used: {error}") from None
+        raise SettingsError(f"{subject} cannot be used: {error}") from None
+    # JSON Schema passes over a word that it does not know, so a slip would let every call through.
+    for node in schema.nodes:
+        if node.ignored:
+            place = printable(f"{node.location}/{node.ignored[0]}")
+            raise SettingsError(
+                f"{subject} has '{place}', which checks nothing: correct it, or if it names an argument, "
+                "put it under properties"
+            )
+    return schema

@@ -65,6 +65,12 @@ def test_an_upstreams_rules_replace_the_others(load):
     assert (len(upstreams["openai"].policy.rules), upstreams["ollama"].policy.rules) == (1, ())
 
 
+def test_a_rule_may_have_notes_and_definitions(load):
+    schema = '{ description = "Why.", "$ref" = "#/$defs/a", "$defs".a = { title = "A", required = ["b"] } }'
+    (rule,) = load(f'[[rules]]\ntool = "a"\nschema = {schema}').policy.rules
+    assert (rule.schema.is_valid({"b": 1}), rule.schema.is_valid({})) == (True, False)
+
+
 def test_a_file_as_windows_saves_it_reads_like_a_clean_one(load):
     assert load(b"\xef\xbb\xbf# caf\xc3\xa9\r\nport = 1\r\n").port == 1
 
@@ -87,6 +93,10 @@ def test_a_file_as_windows_saves_it_reads_like_a_clean_one(load):
         ("[[rules]]\ndeny = true", "rules.0 needs tool"),
         ('[[rules]]\ntool = "a"', "needs either deny = true or a schema"),
         ('[[rules]]\ntool = "a"\nschema = { type = "objet" }', "the schema of rules.0 ('a') cannot be used"),
+        ('[[rules]]\ntool = "a"\nschema.path.type = "string"', "has '/path', which checks nothing"),
+        ('[[rules]]\ntool = "a"\nschema.items.patern = "^src/"', "has '/items/patern', which checks"),
+        ('[[rules]]\ntool = "a"\nschema.items.format = "uri"', "has '/items/format', which checks"),
+        ('[[rules]]\ntool = "a"\n[rules.schema]\ntype = "object"\ndeny = true', "has '/deny', which"),
         (
             '[[rules]]\ntool = "a"\nschema = { const = 2027-01-01 }',
             "rules.0.schema.const must be in quotes",
