@@ -39,7 +39,7 @@ class Capture:
         self._headers: dict[str, str] = {}
         self._read_sizes, self._read_ms = array("q"), array("q")
         self._headers_ms = self._end_ms = 0
-        self._ended = self._broken = self._over_limit = False
+        self._ended = self._broken = self._failed = self._over_limit = False
 
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         self._status, self._headers_ms = status, self._now_ms()
@@ -60,9 +60,9 @@ class Capture:
                 self._read_sizes[-1] += len(kept)
         return len(kept)
 
-    def close(self, ended: bool, broken: bool) -> None:
-        """With neither, the gateway stopped reading, and the decision says why."""
-        self._ended, self._broken, self._end_ms = ended, broken, self._now_ms()
+    def close(self, ended: bool, broken: bool, failed: bool = False) -> None:
+        """`failed` says that the gateway could not read on. With none of them, the decision says why."""
+        self._ended, self._broken, self._failed, self._end_ms = ended, broken, failed, self._now_ms()
 
     def recording(self, decision: Decision) -> Recording:
         """A copy, which its receiver may keep or change."""
@@ -105,9 +105,9 @@ class Capture:
             return Ending.CLEAN
         if self._broken:
             return Ending.BROKEN
-        # An observer hangs up on nothing, whatever fault it has found.
+        # An observer hangs up only if it cannot read on, whatever fault it has found.
         is_ours = decision.cancelled_early or (decision.fault is not None and decision.mode == "enforce")
-        return Ending.CANCELLED_EARLY if is_ours else Ending.CLIENT_LEFT
+        return Ending.CANCELLED_EARLY if is_ours or self._failed else Ending.CLIENT_LEFT
 
     def _file_name(self) -> str:
         framer = framer_for(bytes(self.body[:4096]))

@@ -27,7 +27,7 @@ class Ending(StrEnum):
     BROKEN = "broken"
     """The connection broke or stalled."""
     CANCELLED_EARLY = "cancelled_early"
-    """The gateway hung up, being certain to refuse."""
+    """The gateway hung up, being certain to refuse or unable to read on."""
     CLIENT_LEFT = "client_left"
     OVER_LIMIT = "over_limit"
     """The body went on past `max_held_bytes`."""

@@ -27,7 +27,7 @@ async def record(services: Services, attempt: Attempt) -> None:
     if capture is None or attempt.status is None:
         return
     began, recorder = monotonic(), services.recorder
-    capture.close(ended=attempt.ended, broken=attempt.is_broken)
+    capture.close(ended=attempt.ended, broken=attempt.is_broken, failed=attempt.failure is not None)
     try:
         if policy.on_capture:
             recording = await asyncio.to_thread(capture.recording, decision)

@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import urlopen
 
+import aiohttp
 import pytest
 
 from gateway.guard import Policy
@@ -146,6 +147,23 @@ async def test_a_refusal_that_the_kept_bytes_cannot_show_replays_as_it_was(
     await played.ask()
     offline = replay(only(folder), Policy(max_held_bytes=1500))
     assert [live.decisions[0].reason, played.decisions[0].reason, offline.reason] == [reason] * 3
+
+
+@pytest.mark.parametrize(
+    ("answer", "config", "reason"),
+    [
+        (RawAnswer([b"not gzip" * 9], headers={"Content-Encoding": "gzip"}), "", "malformed_stream"),
+        (Reply("word " * 200), "limits.max_total_held_bytes = 5000", None),
+    ],
+    ids=["corrupt", "over the budget"],
+)
+async def test_an_observer_that_cannot_read_on_does_not_blame_the_client(
+    recording_rig, folder, answer, config, reason
+):
+    running = await recording_rig(answer, config=f"guard.mode = 'observe'\n{config}", pause=0.002)
+    with pytest.raises(aiohttp.ClientPayloadError):
+        await running.ask()
+    assert (only(folder).ending, replay(only(folder)).reason) == ("cancelled_early", reason)
 
 
 async def test_an_observed_request_to_an_unguarded_endpoint_replays_as_refused(recording_rig, folder):
