@@ -95,8 +95,9 @@ class Exchange:
             if settled is None:
                 self._decide(attempt, has_left)
                 self._report(attempt)
-        if settled is None or (attempt.is_relaying and self._policy.validators and attempt.ended):
-            return  # an observer's validators keep nobody waiting
+        has_extensions = self._policy.validators or self._policy.on_capture
+        if settled is None or (attempt.is_relaying and attempt.ended and has_extensions):
+            return  # an observer's validators and hook keep nobody waiting
         if attempt.unsent:
             await self._client.send(attempt.unsent)
             attempt.unsent = b""

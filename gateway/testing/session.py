@@ -41,11 +41,18 @@ class Session:
     @property
     def decisions(self) -> list[Decision]:
         """One for each attempt so far, in the order in which they were decided."""
-        # A client can be done with a response a moment before the gateway is.
+        self._settle()
+        return list(self._decisions)
+
+    def _settle(self) -> None:
+        """A client can be done with a response a moment before the gateway is."""
         gateway, deadline = self._gateway, time.monotonic() + _SETTLE_SECONDS
         while (gateway.in_flight or gateway.services.background) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
-        return list(self._decisions)
+        # An observer's validators and hooks go on for longer, each within its own timeout.
+        for task in gateway.services.background.copy():
+            while not task.done():
+                time.sleep(_POLL_SECONDS)
 
     def problems(self, expect: str | None = None) -> list[str]:
         """Why the run must fail, whatever the program made of it. `expect` is `allowed` or `refused`."""
@@ -124,7 +131,9 @@ def session(config: Path | None = None, flags: Mapping[str, Any] | None = None) 
     thread = threading.Thread(target=run, name="callgate", daemon=True)
     thread.start()
     try:
-        yield started.result()
+        running = started.result()
+        yield running
+        running._settle()
     finally:
         stopping.set_result(None)
         thread.join()

@@ -122,6 +122,14 @@ def test_a_recording_that_could_not_be_written_fails_the_run(tmp_path, reply):
     assert (done.returncode, f"could not be written to {folder}" in done.stderr) == (1, True), done.stderr
 
 
+def test_the_summary_waits_for_an_observers_slow_validator(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\ndef check(calls): return time.sleep(3) or 'No.'")
+    guard = {"CALLGATE_GUARD__MODE": "observe", "CALLGATE_GUARD__VALIDATORS": "slow:check"}
+    done = callgate("run", "--replay", record(tmp_path / "kept"), *PYTHON, ASK, cwd=tmp_path, **guard)
+    assert done.returncode == 0
+    assert done.stderr.startswith("callgate: 1 refused\n  1 x rule_violated: "), done.stderr
+
+
 def test_a_retried_attempt_is_no_refusal_and_earlier_recordings_are_pointed_out(tmp_path):
     record(tmp_path)
     with threaded_upstream(INVALID, HEALTHY) as upstream:

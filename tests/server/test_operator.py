@@ -58,8 +58,9 @@ async def test_observing_holds_nothing_back_and_hides_no_break(rig):
     assert [each.reason for each in running.decisions] == ["stream_incomplete", "unsupported_endpoint"]
 
 
-async def test_an_observers_validator_keeps_nobody_waiting(rig):
-    running = await rig(HEALTHY, config=using("validators", "block", 'mode = "observe"'))
+@pytest.mark.parametrize("setting", ["validators", "on_capture"])
+async def test_an_observers_own_code_keeps_nobody_waiting(rig, setting):
+    running = await rig(HEALTHY, config=using(setting, "block", 'mode = "observe"'))
     await running.ask()
     assert not running.decisions
     extensions.release.set()
@@ -90,7 +91,8 @@ async def test_a_validator_is_called_once_and_only_for_a_batch_that_has_passed(r
     ],
 )
 async def test_validators_refuse(rig, name, reason, words):
-    config = using("validators", name, "validator_timeout_seconds = 0.5\nretries = 1")
+    seconds = 0.5 if words.startswith("took over") else 60
+    config = using("validators", name, f"validator_timeout_seconds = {seconds}\nretries = 1")
     running = await rig(Reply(calls=[COUNTED, GOOD]), config=config)
     response, received = await running.ask()
     assert (response.status, response.headers["x-callgate-reason"]) == (400, reason)
