@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import shlex
 import shutil
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from gateway.testing import replies
 from gateway.testing.replies import Call, Reply
 from gateway.testing.upstream import RawAnswer, ScriptedUpstream
 from tests.processes import PATIENCE_SECONDS, GatewayProcess, gateway_process, threaded_upstream
+from tests.recording.making import record
 
 # Without these, Chromium calls its makers as it starts.
 QUIET = [
@@ -114,7 +116,7 @@ def test_a_refusal_is_explained(page, serve, tmp_path):
     page.get_by_role("button", name="Copy").last.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     [folder] = tmp_path.glob(f"*{exchange}*")
-    assert page.evaluate("navigator.clipboard.readText()") == f"callgate replay {folder}"
+    assert shlex.split(page.evaluate("navigator.clipboard.readText()")) == ["callgate", "replay", str(folder)]
 
 
 @pytest.mark.parametrize(
@@ -134,6 +136,23 @@ def test_other_outcomes(page, serve, config, answer, heading, steps):
     expect(page.locator("#detail h2")).to_contain_text(heading)
     expect(page.locator(".timeline b")).to_have_text(steps)
     expect(page.locator("#detail")).not_to_contain_text(re.compile(r"undefined|null|NaN|\[object"))
+
+
+def test_a_broken_rule_is_not_shown_beside_a_schema_that_was_met(page, serve, tmp_path):
+    rule = "rules = [{ tool = 'save', schema.properties.path.pattern = '^src/' }]"
+    served = serve("--record", tmp_path, config=rule)
+    served.send(Reply(calls=[Call("save", '{"path":"/etc"}')]))
+    page.goto(served.address)
+    expect(page.locator("mark")).to_have_text(["/"])
+    expect(page.locator(".panes pre")).to_have_count(1)
+
+
+def test_an_observer_says_that_the_client_may_have_more_calls_than_are_listed(page, serve):
+    served = serve(config="guard.mode = 'observe'")
+    served.send(Reply(calls=[*UNOFFERED.calls, *HEALTHY.calls]))
+    page.goto(served.address)
+    expect(page.locator(".call h4 code")).to_have_text(["erase"])
+    expect(page.locator("#detail header")).to_contain_text("later calls are not listed")
 
 
 def test_filters_narrow_the_list_and_the_chart(page, serve):
@@ -187,6 +206,19 @@ def test_it_works_by_keyboard_while_traffic_arrives(page, serve):
     expect(rows.nth(2)).to_be_focused()
 
 
+def test_the_keys_work_as_soon_as_the_page_opens(page, serve):
+    served = serve()
+    served.send(HEALTHY)
+    served.send(UNOFFERED)
+    page.goto(served.address)
+    expect(page.locator("#detail h2")).to_contain_text("Refused")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#rows a").last).to_be_focused()
+    expect(page.locator("#detail h2")).to_contain_text("Allowed")
+    page.locator("#tool").press("ArrowDown")
+    expect(page.locator("#tool")).to_have_value("erase")
+
+
 def test_a_narrow_screen_shows_one_pane_at_a_time(page, serve, tmp_path):
     served = serve("--record", tmp_path)
     served.send(Reply(calls=[Call("long_name" * 30, "{}")]), model="long-model" * 30)
@@ -223,6 +255,15 @@ def test_replay_browses_the_recordings(page, serve, tmp_path):
     expect(page.locator("mark")).to_have_text(["o", "enum"])
     page.get_by_role("link", name="Live").click()
     expect(page.locator("#welcome h2")).to_have_text("Waiting for the first request")
+
+
+def test_a_verdict_from_a_later_release_leaves_the_other_recordings_listed(page, serve, tmp_path):
+    record(tmp_path)
+    manifest = record(tmp_path) / "recording.json"
+    manifest.write_text(manifest.read_text().replace('"verdict": "allowed"', '"verdict": "deferred"'))
+    page.goto(serve("--replay", tmp_path).address)
+    expect(page.get_by_role("status")).to_contain_text("1 recording left out")
+    expect(page.locator("#rows a")).to_have_count(1)
 
 
 def test_the_token_is_the_browsers_password(browser, serve):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from gateway.guard import Decision
+from gateway.guard import Decision, Verdict
 from gateway.recording import RecordingError, find_recordings, load_manifest
 from gateway.server.inspector.entries import Entry
 from gateway.wire.documents import Json
@@ -35,7 +35,7 @@ def read_shelf(directory: Path) -> Shelf:
         except RecordingError as error:
             shelf.problems.append(str(error))
         except (AttributeError, TypeError, ValueError):  # the format fixes only what a replay needs
-            shelf.problems.append(f"the time or the decision in {folder} is not as callgate writes it")
+            shelf.problems.append(f"the time or the decision in {folder} is not as this release writes it")
     shelf.rows.sort(key=lambda row: row["time"], reverse=True)
     return shelf
 
@@ -43,5 +43,6 @@ def read_shelf(directory: Path) -> Shelf:
 def _entry(folder: Path) -> Entry:
     manifest = load_manifest(folder)
     decision = Decision("", "", manifest["dialect"]).as_json() | manifest["decision"]
+    decision["verdict"] = Verdict(decision["verdict"])  # the page cannot draw one that a later release adds
     key = hashlib.sha256(bytes(folder)).hexdigest()[:16]
     return Entry(key, datetime.fromisoformat(manifest["recorded_at"]).timestamp(), decision, folder)

@@ -43,9 +43,14 @@ function heading(row, decision) {
     `header.${row.outcome}`,
     h("h2", sign(row), outcomeLabel(row), decision.reason && h("code", decision.reason)),
     h("p.sentence", sentence(decision)),
-    decision.mode === "observe" && h("p.hint", "The gateway is only observing, so the client got every byte."),
+    decision.mode === "observe" && h("p.hint", observing(decision)),
     facts("where", where),
   );
+}
+
+function observing({ reason }) {
+  const unjudged = reason ? " Judging stops at the first fault, so any later calls are not listed." : "";
+  return `The gateway is only observing, so it held nothing back.${unjudged}`;
 }
 
 function sentence({ verdict, message, reason, calls, warnings }) {
@@ -66,7 +71,9 @@ function batch(calls, decision, recording) {
     const title = h("h4", h("code", call.name || "(no name)"), h(`span.tag.${kind}`, words));
     const isBystander = calls.length > 1 && !["refused", "warned"].includes(kind);
     const wasStopped = decision.cancelled_early && position === calls.length - 1;
-    return h("div.call", title, shown && panes("Arguments", shown.text, !isBystander && shown.schema, wasStopped));
+    // What a rule or validator objects to is not in the tool's schema.
+    const schema = !isBystander && !decision.rule && shown?.schema;
+    return h("div.call", title, shown && panes("Arguments", shown.text, schema, wasStopped));
   });
 }
 

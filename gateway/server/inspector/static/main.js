@@ -122,10 +122,12 @@ addEventListener("hashchange", () => {
   (place().key ? byId("detail") : currentLink())?.focus();
 });
 
-byId("rows").onkeydown = (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
+document.body.onkeydown = (event) => {
+  // Until something has the focus, the keys start from the list's current row.
+  const from = event.target === document.body ? currentLink() : event.target.closest("#rows a");
+  if (!from?.offsetParent || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === "Enter" && isSideBySide()) setTimeout(() => byId("detail").focus());
-  const link = neighbour(event.target, event.key);
+  const link = neighbour(from, event.key);
   if (!link) return;
   event.preventDefault();
   link.focus();
