@@ -18,6 +18,8 @@ from gateway.testing.upstream import ScriptedUpstream
 
 PATIENCE_SECONDS = 30
 
+_SETTINGS_PREFIXES = ("CALLGATE_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")
+
 
 @dataclass(frozen=True)
 class GatewayProcess:
@@ -75,11 +77,11 @@ def free_port():
 
 
 def loopback_environment():
-    """This process's variables, without those that would configure the gateway or divert its traffic."""
+    """This process's variables, less those that configure the gateway or an SDK, or divert traffic."""
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("CALLGATE_") and not name.upper().endswith("_PROXY")
+        if not name.startswith(_SETTINGS_PREFIXES) and not name.upper().endswith("_PROXY")
     }
 
 

@@ -11,6 +11,7 @@ from tests.deploy.image import ROOT
 from tests.processes import free_port
 
 NO_PROVIDERS = {"CALLGATE_PROVIDERS": "false"}
+SHELL = dict(os.environ)  # as it is before the tests clear it: pip may need the proxy
 
 
 def build_stage():
@@ -41,7 +42,7 @@ def test_the_health_check_ignores_a_proxy_and_fails_with_no_gateway():
 def test_the_build_steps_make_a_gateway_that_serves(tmp_path):
     source, prefix = tmp_path / "src", tmp_path / "callgate"
     source.mkdir()
-    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
+    variables = SHELL | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
     for name, text in build_stage():
         if name == "COPY":
             *origins, target = text.split()

@@ -57,9 +57,7 @@ def record(directory, reply=HEALTHY, dialect="openai-chat", *, prompt="Do the ta
 def offline_environment(**variables):
     """No provider is served or has a key, and an SDK that went around the gateway would reach nothing."""
     inherited = {
-        name: value
-        for name, value in loopback_environment().items()
-        if not name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "PYTEST_"))
+        name: value for name, value in loopback_environment().items() if not name.startswith("PYTEST_")
     }
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -67,6 +65,7 @@ def offline_environment(**variables):
             "CALLGATE_PROVIDERS": "false",
             "HTTPS_PROXY": f"http://127.0.0.1:{closed.getsockname()[1]}",
             "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+            "PY_COLORS": "0",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_PLUGINS": "gateway.testing.plugin,pytest_asyncio.plugin",
             **variables,

@@ -1,13 +1,12 @@
 """Every test here runs once for each client and dialect. `make test-clients` swaps in the other clients."""
 
 import importlib
-import os
 from functools import partial
 
 import pytest
 import trustme
 
-from tests.processes import gateway_process, loopback_environment, threaded_upstream
+from tests.processes import gateway_process, threaded_upstream
 from tests.sdk.driver import Run
 from tests.sdk.scenarios import DONE
 
@@ -43,8 +42,6 @@ def lone_certificate():
 @pytest.fixture(autouse=True)
 def _nothing_leaves_loopback(monkeypatch, lone_certificate):
     monkeypatch.setenv("SSL_CERT_FILE", lone_certificate)
-    for name in os.environ.keys() - loopback_environment().keys():
-        monkeypatch.delenv(name)
     for name, value in NO_TELEMETRY.items():
         monkeypatch.setenv(name, value)
 
