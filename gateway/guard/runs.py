@@ -31,8 +31,8 @@ class Runs:
         piece = found[0]
         if isinstance(piece, Piece) and piece.field is not None and piece.text:
             self.piece, self._rewriter = piece, piece.rewriter if type(piece) is Arguments else None
-            is_list = self._rewriter is not None and self._rewriter.takes_lists
-            self.shape = Shape.of(frame.raw, piece.field, self._inert, is_list=is_list)
+            grammar = self._rewriter.grammar if self._rewriter else None
+            self.shape = Shape.of(frame.raw, piece.field, self._inert, grammar)
             # It counts as a miss until a run is taken, so a stream that never repeats itself pays little.
             self._misses += 1
             skipped = 2 ** min(self._misses // 2, _MAX_BACKOFF_DOUBLINGS) - 1

@@ -8,9 +8,10 @@ Events are made for every frame, so they are not frozen: that would double their
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import Any, Protocol
 
 from gateway.wire.offer import Kind, Offer
+from gateway.wire.shapes import Grammar
 
 
 @dataclass(slots=True)
@@ -54,11 +55,10 @@ class Call:
 
 
 class Rewriter(Protocol):
-    takes_lists: bool
-    """Whether its payloads are lists, and not strings."""
+    grammar: Grammar
 
-    def rewrite(self, payloads: list[bytes]) -> str:
-        """The text for some frames' payloads, without their brackets or quotes. Raises if there is none."""
+    def rewrite(self, payloads: list[Any]) -> str:
+        """The text for what `Shape.payloads` found in some frames. Raises if there is none."""
 
     def take_back(self) -> None:
         """Forget the last `rewrite`, whether or not it raised."""

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from gateway.dialects.gemini.schemas import as_json_schema
 from gateway.testing.replies import request
-from tests.judging import NOTE, TOOLS, judge, sse
+from tests.judging import NOTE, TOOLS, guard_for, judge, sse
 
 PATH, REQUEST = request("gemini", TOOLS)
 
@@ -135,8 +135,8 @@ paths = st.sampled_from(
 )
 values = st.sampled_from(
     [
-        *({"stringValue": text} for text in ("", "app", 'l]"y', "\ud83d", 1.5)),
-        *({"numberValue": number} for number in (1, 9.5, 2**70, [1], float("nan"))),
+        *({"stringValue": text} for text in ("", "app", "a/é", 'l]"y', "\ud83d", 1.5)),
+        *({"numberValue": number} for number in (1, -0.0, 9.5, 1e-7, 2**70, [1], float("nan"))),
         *({"stringValue": text, "willContinue": True} for text in ("é\n", "\ude00", "")),
         {"boolValue": True},
         {"nullValue": None},
@@ -159,3 +159,61 @@ def test_a_run_of_partial_arguments_is_read_as_each_of_its_frames_is(name, assig
     fast, general = judge(PATH, REQUEST, whole, effort=effort), judge(PATH, REQUEST, whole, fast=False)
     assert fast == general
     assert fast.fault or fast.guard.checked_calls() == general.guard.checked_calls()
+
+
+def piece_frame(member):
+    return (
+        b'data: {"candidates":[{"content":{"parts":[{"functionCall":{%s"willContinue":true}}]}}]}\n\n'
+        % member
+    )
+
+
+spellings = st.sampled_from(
+    [
+        *(
+            b'"numberValue":' + each
+            for each in b"0 -0 -0.0 01 1. 1E+2 -7 1.10 1e999 true 1234567890123456789012".split()
+        ),
+        *(b'"boolValue":' + each for each in (b"true", b" false", b"1", b'"x"')),
+        *(
+            b'"stringValue":"%s"' % each
+            for each in (b"", rb"\/\u003c", rb"\n\"}]\\", rb"\ud83d", rb"\ude00", b"\xc3\xa9\x7f")
+        ),
+        b'"stringValue": "a", "willContinue": true',
+        b'"stringValue":"a","stringValue":"b"',
+        b'"stringValue":1',
+    ]
+)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 1, 1, None]), spellings), min_size=2, max_size=7))
+def test_a_run_gives_the_same_text_however_its_values_are_spelt(steps):
+    sent, row = sse(BEGIN), 0
+    for step, value in [(0, b'"numberValue":1'), *steps]:
+        row += step or 0
+        member = b'"partialArgs":[{"jsonPath":"$.r[%d].\xc3\xa9",%s}],' % (row, value)
+        sent.append(piece_frame(b"" if step is None else member))
+    whole = b"".join(sent + sse(call(), STOP))
+    fast, general = judge(PATH, REQUEST, whole), judge(PATH, REQUEST, whole, fast=False)
+    assert fast == general
+    assert fast.fault or fast.guard.checked_calls() == general.guard.checked_calls()
+
+
+def test_the_empty_frames_that_end_each_object_do_not_break_a_run(monkeypatch):
+    rows = (
+        piece_frame(b'"partialArgs":[{"jsonPath":"$.r[%d].a","numberValue":1}],' % row) for row in range(50)
+    )
+    guard, read = guard_for(PATH, REQUEST), []
+    general = guard._reader.read
+    monkeypatch.setattr(guard._reader, "read", lambda frame: read.append(frame) or general(frame))
+    guard.feed(b"".join([*sse(BEGIN), piece_frame(b"").join(rows), *sse(call(), STOP)]))
+    guard.finish()
+    assert (guard.checked_calls()[0].arguments, len(read)) == ({"r": [{"a": 1}] * 50}, 4)
+
+
+def test_pieces_in_the_other_spelling_are_read_once_the_first_is_gone():
+    other = b'"partial_args":[{"jsonPath":"$.b","numberValue":2}],'
+    sent = [piece_frame(b'"partialArgs":[{"jsonPath":"$.a","numberValue":1}],' + other), piece_frame(other)]
+    outcome = judge(PATH, REQUEST, b"".join([*sse(BEGIN), *sent, *sse(call(), STOP)]))
+    assert outcome.guard.checked_calls()[0].arguments == {"a": 1, "b": 2}

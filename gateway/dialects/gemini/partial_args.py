@@ -2,10 +2,13 @@
 
 import json
 import re
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from gateway.wire.documents import Json, as_objects, as_text, join_strings
 from gateway.wire.faults import ambiguous, malformed
+from gateway.wire.shapes import PLAIN, STRING, Grammar
 
 Step = str | int
 
@@ -22,29 +25,27 @@ class _Digits(str):
 _load_exact = json.JSONDecoder(parse_float=_Digits, parse_constant=_Digits).decode
 
 
-class _StringRewriter:
-    takes_lists = False
+# One piece as providers write it. Its number is spelt as `_literal` would spell it.
+_NUMBER = r"(?:-?[1-9][0-9]{0,17}+|0|-0(?=[.eE]))(?:\.[0-9]++|)(?:[eE][-+]?[0-9]++|)"
+_ONE_PIECE = Grammar(
+    member=rf'"partialArgs": ?+\[\{{"jsonPath": ?+"{PLAIN}{{1,200}}+", ?+"(?:'
+    rf'stringValue": ?+"{STRING}"(?:, ?+"willContinue": ?+true|)'
+    rf'|numberValue": ?+{_NUMBER}|boolValue": ?+(?:true|false))\}}\],',
+    picking=rf'"partialArgs[^{{]++.{{12}} ?+"([^"]++)"[^:]++: ?+("?+)((?<="){STRING}|[^}}]++)[^\]]++..',
+)
 
-    def rewrite(self, payloads: list[bytes]) -> str:
-        return _quoted(join_strings(payloads))[1:-1]
-
-    def take_back(self) -> None:
-        """It has no state."""
-
-
-STRING_REWRITER = _StringRewriter()
+# `_piece` writes these as the character itself, and offsets in the text must agree.
+_NEEDLESS_ESCAPE = re.compile(rb"\\[u/]")
 
 
 class ArgumentWriter:
     """A path that returns to a finished value comes out as a duplicate key, and is refused as one."""
 
-    takes_lists = True
+    grammar = _ONE_PIECE
 
     def __init__(self) -> None:
-        self._json_path = ""
-        self._steps: list[Step] = []
-        self._in_string = False
-        self._before = self._json_path, self._steps, self._in_string
+        self._place = self._place_before_run = "", ""
+        """The path of the last value, and a quote if it is a string."""
 
     def write(self, pieces: list[Json]) -> str:
         """The text for pieces that hold no float, which parsing may have rounded."""
@@ -53,53 +54,67 @@ class ArgumentWriter:
     def write_exact(self, pieces: str) -> str:
         return self.write(as_objects(_load_exact(pieces)))
 
-    def rewrite(self, payloads: list[bytes]) -> str:
-        self._before = self._json_path, self._steps, self._in_string
-        return self.write_exact((b"[%s]" % b",".join(payloads)).decode())
+    def rewrite(self, payloads: list[tuple[bytes, bytes, bytes]]) -> str:
+        """Only a new pair of paths, or a needless escape, runs any Python for its piece."""
+        self._place_before_run = self._place
+        if not (pieces := list(filter(itemgetter(0), payloads))):
+            return ""
+        paths, quotes, values = zip(*pieces, strict=True)
+        if _NEEDLESS_ESCAPE.search(b"".join(values)):
+            values = tuple(_respelt(each) if b"\\" in each else each for each in values)
+        opening = self._lead_to(paths[0].decode(), quotes[0].decode())
+        parts = [b""] * (2 * len(values) - 1)
+        parts[::2], parts[1::2] = values, map(_known_way, paths, quotes, paths[1:], quotes[1:])
+        self._place = paths[-1].decode(), quotes[-1].decode()
+        return opening + b"".join(parts).decode()
 
     def take_back(self) -> None:
-        self._json_path, self._steps, self._in_string = self._before
-
-    def extends_string(self, pieces: list[Json]) -> bool:
-        """Whether the pieces, not yet written, are just more of a string that is not yet ending."""
-        piece = pieces[0] if len(pieces) == 1 else {}
-        is_same = self._in_string and piece.get("jsonPath") == self._json_path
-        return is_same and bool(piece.get("stringValue") and piece.get("willContinue"))
+        self._place = self._place_before_run
 
     def end(self) -> str:
-        return self._close(0)
+        json_path, quote = self._place
+        return quote + _closing(_steps(json_path)) if json_path else ""
 
     def _piece(self, piece: Json) -> str:
         json_path = as_text(piece.get("jsonPath") or piece.get("json_path"))
         text = piece.get("stringValue", piece.get("string_value"))
         if text is not None:
-            inside = _quoted(as_text(text))[1:-1]
-            if self._in_string and json_path == self._json_path:
-                return inside
-            opening, self._in_string = self._lead_to(json_path), True
-            return f'{opening}"{inside}'
+            return self._lead_to(json_path, '"') + _quoted(as_text(text))[1:-1]
         for name in _SCALARS:
             if (value := piece.get(name)) is not None:
                 return self._lead_to(json_path) + _literal(value)
         return self._lead_to(json_path) + "null" if "nullValue" in piece or "null_value" in piece else ""
 
-    def _lead_to(self, json_path: str) -> str:
-        """The text between the last value and the one at this path."""
-        steps, before = _steps(json_path), self._steps
-        shared, most = 0, min(len(steps), len(before)) - 1
-        while shared < most and steps[shared] == before[shared]:
-            shared += 1
-        text = self._close(shared + 1) + _enter(steps[shared], before[shared] if before else None)
-        for step in steps[shared + 1 :]:
-            text += _enter(step, None)
-        self._json_path, self._steps = json_path, steps
-        return text
+    def _lead_to(self, json_path: str, quote: str = "") -> str:
+        before, self._place = self._place, (json_path, quote)
+        return _way(*before, json_path, quote)
 
-    def _close(self, depth: int) -> str:
-        text, self._in_string = '"' * self._in_string, False
-        for step in reversed(self._steps[depth:]):
-            text += "]" if type(step) is int else "}"
-        return text
+
+def _respelt(inside: bytes) -> bytes:
+    return _quoted(join_strings([inside]))[1:-1].encode()
+
+
+@lru_cache(maxsize=8192)  # calls to one tool go the same ways, as they do through one schema
+def _known_way(*places: bytes) -> bytes:
+    return _way(*map(bytes.decode, places)).encode()
+
+
+def _way(last_path: str, last_quote: str, json_path: str, quote: str) -> str:
+    """The text between two values. There is none between two pieces of one string."""
+    if quote and (last_path, last_quote) == (json_path, quote):
+        return ""
+    steps, before = _steps(json_path), _steps(last_path) if last_path else []
+    shared, most = 0, min(len(steps), len(before)) - 1
+    while shared < most and steps[shared] == before[shared]:
+        shared += 1
+    text = _closing(before[shared + 1 :]) + _enter(steps[shared], before[shared] if before else None)
+    for step in steps[shared + 1 :]:
+        text += _enter(step, None)
+    return last_quote + text + quote
+
+
+def _closing(steps: list[Step]) -> str:
+    return "".join(["]" if type(step) is int else "}" for step in reversed(steps)])
 
 
 def _steps(json_path: str) -> list[Step]:

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from gateway.dialects.base import Reader, provider_error, sse
-from gateway.dialects.gemini.partial_args import STRING_REWRITER, ArgumentWriter
+from gateway.dialects.gemini.partial_args import ArgumentWriter
 from gateway.dialects.gemini.proto import field, snake_case
 from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
 from gateway.wire.events import (
@@ -149,14 +149,11 @@ class GeminiReader(Reader):
         continues = field(call, "willContinue")
         pieces = "partialArgs" if "partialArgs" in call else "partial_args"
         listed = as_objects(call.get(pieces))
-        extends_string = writer.extends_string(listed)
         has_float = any(type(value) is float for piece in listed for value in piece.values())
         text = writer.write_exact(self.source(*path, pieces)) if has_float else writer.write(listed)
         if continues:
             self._continuing[choice] = key, writer
-            # A long string is the common case, and its frames are far cheaper to match by the string alone.
-            varying = ("stringValue", STRING_REWRITER) if extends_string else (pieces, writer)
-            events.append(Arguments(key, text, *varying))
+            events.append(Arguments(key, text, None if "partial_args" in call else pieces, writer))
         else:
             events.append(Arguments(key, text + writer.end()))
         if call.get("args") not in (None, {}):
