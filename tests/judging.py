@@ -1,9 +1,11 @@
 """Driving the guard with no sockets."""
 
 import json
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
 
+import pytest
 from yarl import URL
 
 from gateway.dialects import Target, dialect_for
@@ -80,6 +82,17 @@ def judge_reply(dialect, reply, *, tools=TOOLS, stream=True, output_schema=None,
     path, request = replies.request(dialect, tools, stream=stream, output_schema=output_schema)
     reads = replies.frames(dialect, reply) if stream else replies.body(dialect, reply)
     return judge(path, request, reads, **options)
+
+
+@contextmanager
+def small_windows(size):
+    """Has everything over about this size read as large documents are."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("extents", "large", "source"):
+            patch.setattr(f"gateway.wire.{module}.WINDOW_BYTES", size)
+        for module in ("documents", "sse"):
+            patch.setattr(f"gateway.wire.{module}.MAX_ONE_GO_BYTES", size + 2)
+        yield
 
 
 def split(body, size):

@@ -7,12 +7,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from bench.soak.held import LINE, sized
+from bench.soak.held import sized
 from bench.soak.rig import CHAT, MIB, Trip, call_trip
 from gateway.testing.upstream import RawAnswer
 
 NEARLY_64_MIB = 63 * MIB
 PIECE = 64_000
+LINE = '    total += price("item", count)  # add it up\n'
+# Under 1,000 bytes. The emoji makes Python spend four bytes on each of its characters.
+WIDE = "😀" + "a" * 980
 
 
 def _value(value: Any, schema: Any = True, **form: Any) -> Trip:
@@ -70,7 +73,10 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "response: 63 MiB in small frames": lambda: sized(size, CHAT, 4),
         "response: 63 MiB in one frame": lambda: sized(size, "gemini", 4),
         "response: 63 MiB, plain": lambda: sized(size, CHAT, None),
-        "response: 63 MiB, plain, not ASCII": lambda: sized(size, CHAT, None, "é😀" + LINE),
+        "response: 63 MiB of short strings, not ASCII": lambda: _value(
+            [WIDE] * (size // 1000), dialect="anthropic", piece=None
+        ),
+        "response: a comment of 63 MiB": lambda: _after(b":" + WIDE.encode() * (size // 1000) + b"\n\n"),
         "response: 18,000 rows in one frame": lambda: _value(rows(18_000), {"items": row}, dialect="gemini"),
         "response: 240,000 rows": lambda: _value(rows(240_000), {"items": row}),
         "response: 240,000 rows in one frame": lambda: _value(
@@ -81,7 +87,9 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "response: a frame of 990,000 objects": lambda: _after(b"data: [" + b"{}," * n(990_000) + b"0]\n\n"),
         "request: 63 MiB of messages": lambda: _request(message, size),
         "request: 63 MiB of messages, in gzip": lambda: _gzipped(_request(message, size)),
+        "request: 63 MiB of messages, not ASCII": lambda: _request(f'["{WIDE}"]'.encode(), size),
         "request: 63 MiB in one string": lambda: _request(b'"' + b"A" * (size - 3) + b'"', size),
+        "request: 340,000 empty lists, parsed in one go": lambda: _request(b"[]", n(3 * 340_000)),
         "request: 990,000 empty lists": lambda: _request(b"[]", n(3 * 990_000)),
         "request: 3,900,000 empty objects": lambda: _request(b"{}", n(3 * 3_900_000)),
     }

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from gateway.wire import documents
-from gateway.wire.documents import Json, Source
+from gateway.wire.documents import Json
 from gateway.wire.events import Event, Hold, ProviderError
+from gateway.wire.extents import Bytes
 from gateway.wire.faults import Fault, FaultError, Reason, malformed
 from gateway.wire.frames import Frame
+from gateway.wire.large import CutError
 from gateway.wire.offer import Framing, Offer
+from gateway.wire.source import Source
+from gateway.wire.texts import AnyText
 
 # A reader remembers each choice, block or item, even where their bytes flow on and are not held.
 MAX_ITEMS = 16_384
@@ -69,18 +73,18 @@ class Reader:
         counts = zip(("input_tokens", "output_tokens"), map(self.usage.get, self.usage_fields), strict=True)
         return {name: count for name, count in counts if type(count) is int and 0 <= count < 2**63}
 
-    def source(self, *path: str | int) -> str:
+    def source(self, *path: str | int) -> AnyText:
         """The original text of a value in the present frame."""
         if self._source is None:
             self._source = Source(self._frame.data or b"")
         return self._source.at(*path)
 
-    def arguments_at(self, value: Any, *path: str | int) -> str:
+    def arguments_at(self, value: Any, *path: str | int) -> AnyText:
         """Arguments as text, whether they came as text or as a value."""
-        return value if type(value) is str else "" if value is None else self.source(*path)
+        return value if isinstance(value, AnyText) else "" if value is None else self.source(*path)
 
-    def _load(self, data: bytes) -> Any:
-        if len(data) > documents.MAX_CONTAINERS and (excess := documents.crowding(data)):
+    def _load(self, data: Bytes) -> Any:
+        if len(data) > documents.MAX_CONTAINERS and (excess := documents.crowding(self._frame.raw)):
             raise FaultError(Reason.LIMIT_EXCEEDED, f"a frame has {excess}")
         try:
             return documents.load(data, self._doubt)
@@ -100,8 +104,10 @@ def _stray_line() -> FaultError:
     return malformed("the body has a line that is no part of an event stream")
 
 
-def _is_cut(error: ValueError, data: bytes) -> bool:
+def _is_cut(error: ValueError, data: Bytes) -> bool:
     """Whether the JSON is broken only in its last token."""
+    if isinstance(error, CutError):
+        return True
     if isinstance(error, UnicodeDecodeError):
         return error.end == len(data)
     if not isinstance(error, json.JSONDecodeError) or error.msg.startswith("Extra"):
@@ -143,9 +149,7 @@ class Dialect:
         if type(request) is not dict:
             raise ValueError("it is not an object")
         offer = self.read_offer(request, target)
-        if any(map(_may_be_rounded, offer.schema_texts)):
-            return self.read_offer(documents.load_exact(body), target)
-        return offer
+        return offer if is_exact(offer) else self.read_offer(documents.load_exact(body), target)
 
 
 def stored_offer(target: Target) -> Offer:
@@ -154,9 +158,12 @@ def stored_offer(target: Target) -> Offer:
     return Offer(complete=False, awaits_echo=True, framing=Framing.SSE if streams else Framing.BODY)
 
 
-def _may_be_rounded(schema_text: bytes) -> bool:
-    """An integer past 64 bits was read as a float, which orjson writes with a signed exponent."""
-    return not schema_text or b"e+" in schema_text
+def is_exact(offer: Offer) -> bool:
+    """Whether `load` served for its schemas.
+
+    orjson cannot write a `LongText`, and writes an integer that it has rounded with a signed exponent.
+    """
+    return all(text and b"e+" not in text for text in offer.schema_texts)
 
 
 def check_count(tracked: Sized) -> None:
@@ -168,9 +175,9 @@ def check_count(tracked: Sized) -> None:
 
 def provider_error(error: Any) -> ProviderError:
     message = error.get("message") if type(error) is dict else error
-    return ProviderError(message if type(message) is str else "")
+    return ProviderError(str(message) if isinstance(message, AnyText) else "")
 
 
 def sse(payload: Json, event: str | None = None) -> bytes:
     name = f"event: {event}\n" if event else ""
-    return f"{name}data: {json.dumps(payload, separators=(',', ':'))}\n\n".encode()
+    return f"{name}data: {json.dumps(payload, separators=(',', ':'), default=str)}\n\n".encode()

@@ -207,7 +207,7 @@ class Batch:
             raise FaultError(
                 Reason.LIMIT_EXCEEDED, "the structured output is too long to judge (max_held_bytes)"
             )
-        output.push(event.text)
+        output.add(event.text)
         if output.faults and not self.plain and not self.offer.invites_calls:
             for fault in output.faults:
                 self._findings.report(fault)

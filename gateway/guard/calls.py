@@ -1,7 +1,9 @@
 """One call of the batch, and the checks that need no other."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from gateway.guard.document import JSON_WHITESPACE, Document, Pieces, Subject, unreadable
@@ -12,6 +14,7 @@ from gateway.jsonstream import ParseError, Stream
 from gateway.wire.events import Call
 from gateway.wire.faults import Fault, Reason, ambiguous, printable
 from gateway.wire.offer import Kind, Offer
+from gateway.wire.texts import AnyText, pieces_of
 
 
 @dataclass(slots=True)
@@ -47,7 +50,7 @@ class PendingCall(Pieces):
     def has_whole_arguments(self) -> bool:
         if self.head.kind is Kind.CUSTOM:
             return bool(self._pieces)
-        return bool(self._opening) and self._parsed(self.text) is not None
+        return bool(self._opening) and self._parsed(self._pieces) is not None
 
     def fault(self, reason: Reason, sentence: str, rule: str | None = None) -> Fault:
         return Fault(reason, sentence, printable(self.head.name), self.position, rule=rule)
@@ -79,17 +82,17 @@ class PendingCall(Pieces):
         self.admitted = True
         self.rejudge()
 
-    def add(self, text: str) -> None:
+    def add(self, text: AnyText) -> None:
         if self._sealed:
             raise ambiguous(f"the arguments of {self.label} go on after they were given whole")
-        self.push(text)
+        super().add(text)
 
-    def add_copy(self, text: str) -> bool:
+    def add_copy(self, text: AnyText) -> bool:
         """Take the whole arguments, and say whether they were news."""
         is_first = bool(text) and not self._pieces and not self._sealed
         if is_first:
-            self.push(text)
-        elif text != (own := self.text) and not self._means_the_same(own, text):
+            super().add(text)
+        elif not (self._pieces.equals(pieces_of(text)) or self._means_the_same(text)):
             raise ambiguous(f"two copies of the arguments of {self.label} differ")
         self._sealed = True
         return is_first
@@ -108,7 +111,7 @@ class PendingCall(Pieces):
     def checked(self) -> CheckedCall:
         """A fresh copy, which shares nothing with the guard."""
         head, text = self.head, self.text
-        arguments = {"input": text} if head.kind is Kind.CUSTOM else self._parsed(text)
+        arguments = {"input": text} if head.kind is Kind.CUSTOM else self._parsed([text])
         return CheckedCall(head.id, head.name, head.namespace, arguments, text)
 
     def _open(self, opening: str) -> Document | None:
@@ -140,16 +143,18 @@ class PendingCall(Pieces):
         name = printable(self.head.name)
         return Subject(f"the arguments of '{name}'", Reason.MALFORMED_ARGUMENTS, name, self.position)
 
-    def _means_the_same(self, own: str, copy: str) -> bool:
+    def _means_the_same(self, copy: AnyText) -> bool:
         if self.head.kind is Kind.CUSTOM:
             return False
-        value = self._parsed(own)
-        return value is not None and same_value(value, self._parsed(copy))
+        value = self._parsed(self._pieces)
+        return value is not None and same_value(value, self._parsed(pieces_of(copy)))
 
-    def _parsed(self, text: str) -> dict[str, Any] | None:
+    def _parsed(self, text: Iterable[str]) -> dict[str, Any] | None:
         stream = Stream(max_depth=self._policy.max_depth, events=False)
         try:
-            stream.push(text or "null")
+            pieces = filter(None, text)
+            for piece in chain([next(pieces, "null")], pieces):
+                stream.push(piece)
             stream.finish()
         except ParseError:
             return None

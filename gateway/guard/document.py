@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gateway.guard.policy import Rule
+from gateway.guard.transcript import Transcript
 from gateway.jsonstream import ParseError, Problem, Stream, Violation
 from gateway.schema import SchemaError, SchemaLimitError
-from gateway.wire.documents import join_pieces
 from gateway.wire.faults import Fault, Reason, printable
+from gateway.wire.texts import AnyText, join_pieces, pieces_of
 
 JSON_WHITESPACE = " \t\r\n"
 
@@ -41,15 +43,16 @@ class Document:
         self._report = report
         self._broken = False
         self._saw_runaway = False
+        new_stream = partial(Stream, max_depth=max_depth, events=False, abridge=True)
         try:
-            self._stream = Stream(schema, max_depth=max_depth, events=False)
+            self._stream = new_stream(schema)
         except SchemaError as error:
             reason = Reason.LIMIT_EXCEEDED if isinstance(error, SchemaLimitError) else Reason.SCHEMA_UNUSABLE
             report(subject.fault(reason, f"cannot be checked against the schema: {printable(str(error))}"))
-            self._stream = Stream(max_depth=max_depth, events=False)
+            self._stream = new_stream()
         self._judges: list[tuple[Stream, Rule | None]] = [(self._stream, None)]
         for rule in rules:
-            self._judges.append((Stream(rule.schema, max_depth=max_depth, events=False), rule))
+            self._judges.append((new_stream(rule.schema), rule))
         self._violated: set[Stream] = set()
 
     def push(self, text: str) -> None:
@@ -132,34 +135,40 @@ class Pieces:
 
     def __init__(self) -> None:
         self._judge: Document | None = None
-        self._pieces: list[str] = []
+        self._pieces = Transcript()
         self._opening = ""
 
     @property
     def text(self) -> str:
         return join_pieces(self._pieces)
 
-    def push(self, text: str) -> None:
-        self._pieces.append(text)
-        if self._opening or not (opening := text.lstrip(JSON_WHITESPACE)[:1]):
-            if self._judge is not None:
-                self._judge.push(text)
-            elif len(self._pieces) == 1:
-                self.rejudge()
-        else:
-            self._opening = opening
-            self.rejudge()
+    def add(self, text: AnyText) -> None:
+        for piece in pieces_of(text):
+            self._push(piece)
 
     def undo(self) -> None:
-        """Take back the last piece."""
-        self._pieces.pop()
-        self._opening = self.text.lstrip(JSON_WHITESPACE)[:1]
+        """Take back the last text, which was a `str`."""
+        self._pieces.undo()
+        self._opening = next(filter(None, (each.lstrip(JSON_WHITESPACE) for each in self._pieces)), "")[:1]
         self.rejudge()
 
     def rejudge(self) -> None:
         self._judge = self._open(self._opening) if self._pieces else None
         if self._judge is not None:
-            self._judge.push(self.text)
+            for piece in self._pieces:
+                self._judge.push(piece)
+
+    def _push(self, text: str) -> None:
+        is_first = not self._opening and not self._pieces
+        self._pieces.append(text)
+        if self._opening or not (opening := text.lstrip(JSON_WHITESPACE)[:1]):
+            if self._judge is not None:
+                self._judge.push(text)
+            elif is_first:
+                self.rejudge()
+        else:
+            self._opening = opening
+            self.rejudge()
 
     def _open(self, opening: str) -> Document | None:
         """The judge for a text that opens with this character, which is empty while it is all whitespace."""

@@ -28,17 +28,15 @@ class Output(Pieces):
     def faults(self) -> list[Fault]:
         return [] if self._head == "[" and not self._finished else self._faults  # it may yet be a tag
 
-    def push(self, text: str) -> None:
-        if len(self._head) < 2:
-            self._head = (self._head + "".join(text.split(maxsplit=2)))[:2]
-            if _TAG.match(self._head):
-                self._judge, self._faults = None, []
-        super().push(text)
-
     def undo(self) -> None:
         self._faults.clear()
-        self._head = "".join("".join(self._pieces[:-1]).split(maxsplit=2))[:2]
         super().undo()
+
+    def rejudge(self) -> None:
+        self._head = ""
+        for piece in self._pieces:
+            self._extend_head(piece)
+        super().rejudge()
 
     def finish(self, findings: Findings) -> None:
         self._finished = True
@@ -50,6 +48,16 @@ class Output(Pieces):
     @property
     def is_blank(self) -> bool:
         return not self._opening
+
+    def _push(self, text: str) -> None:
+        self._extend_head(text)
+        super()._push(text)
+
+    def _extend_head(self, text: str) -> None:
+        if len(self._head) < 2:
+            self._head = (self._head + "".join(text.split(maxsplit=2)))[:2]
+            if _TAG.match(self._head):
+                self._judge, self._faults = None, []
 
     def _open(self, opening: str) -> Document | None:
         # Prose can open like a number or a literal, so those count only where the schema asks for one.

@@ -47,7 +47,7 @@ class Runs:
             text = self._rewriter.rewrite(payloads) if self._rewriter else join_strings(payloads)
         except (FaultError, ValueError, RecursionError):
             return None
-        return replace(self.piece, text=self.piece.text * with_first + text)
+        return replace(self.piece, text=str(self.piece.text) * with_first + text)
 
     def take_back(self) -> None:
         """The run that `as_piece` read is not taken."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from gateway.schema import CompiledSchema, Fault, TooCostlyError
 from gateway.schema.judge import Judge, own_fault
+from gateway.schema.lengths import telling_length
 from gateway.schema.nodes import Node
 from gateway.schema.values import KINDS
 
@@ -192,6 +193,9 @@ class Checker:
         except TooCostlyError:
             return False
         return len(state.without(unmet).entries) == len(state.entries)
+
+    def telling_length(self, path: list[str | int]) -> float:
+        return telling_length(self._root, path)
 
     def constrains_number(self) -> bool:
         """Whether the unfinished number has anything left to satisfy."""

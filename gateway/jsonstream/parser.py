@@ -33,7 +33,7 @@ from .tokens import (
     read_string,
     skip_characters,
 )
-from .vocabulary import ParseError, Problem
+from .vocabulary import ParseError, Problem, tokens_along
 
 RUNAWAY_WHITESPACE = 4096
 
@@ -42,6 +42,7 @@ _SMALL_PIECE = 64  # below this, a failed shortcut costs more than a good one sa
 _SHORTCUT_CREDIT = 8  # how many times over failed shortcuts may read a piece
 _SHORT_STRING = 100  # past this the C scanner looks for control characters faster than `isprintable`
 _MAX_RECENT = 1024
+_LONG_STRING = 1 << 16  # a shorter one is never abridged
 
 _BLANKS = re.compile(r"[ \t\n\r]*")
 _LITERAL_BY_INITIAL = {word[0]: word for word in LITERALS}
@@ -58,6 +59,7 @@ _EXPECTED = {
 
 class Parser(Builder):
     __slots__ = (
+        "_abridge",
         "_blanks",
         "_carry",
         "_closed",
@@ -69,12 +71,19 @@ class Parser(Builder):
         "_plain",
         "_recent",
         "_string",
+        "_telling",
         "_vetted",
         "runaway_at",
     )
 
     def __init__(
-        self, checker: Checker | None, max_depth: int, max_values: int, events: bool, plain_decimals: bool
+        self,
+        checker: Checker | None,
+        max_depth: int,
+        max_values: int,
+        events: bool,
+        plain_decimals: bool,
+        abridge: bool,
     ) -> None:
         Builder.__init__(self, checker, max_depth, max_values, events)
         self.runaway_at: int | None = None
@@ -85,6 +94,8 @@ class Parser(Builder):
         self._carry = ""  # an unfinished number, literal or escape, to be read again with the next piece
         self._string = ""  # the unfinished string or key is this and then `_recent`
         self._recent = ""
+        self._abridge = abridge
+        self._telling: tuple[int, float] = 0, 0  # which value, and how much of it the schema can see
         self._blanks = 0  # whitespace characters in a row
         self._direct = _SMALL_PIECE  # ASCII pieces shorter than this need no decoding
         self._decoded: str | None = None  # the piece that `_decode` is handing back to `push`
@@ -276,7 +287,7 @@ class Parser(Builder):
             return stop + 1
         self._recent += piece
         if len(self._recent) > _MAX_RECENT:
-            self._gather()
+            self._set_aside()
         return stop
 
     def _read_escaped_string(self, text: str, start: int) -> int:
@@ -288,7 +299,7 @@ class Parser(Builder):
             return stop + 1
         self._recent += piece
         if len(self._recent) > _MAX_RECENT:
-            self._gather()
+            self._set_aside()
         if ending == BROKEN:
             reason = "an invalid escape" if text[stop] == "\\" else "a control character in a string"
             raise self._error(Problem.SYNTAX, reason, stop)
@@ -315,6 +326,15 @@ class Parser(Builder):
             self._state = COLON
             if self._checker and (fault := self._checker.member(piece, len(self._container))):
                 self._fail(fault, at, blame_member=True)
+
+    def _set_aside(self) -> None:
+        if self._abridge and len(self._string) > _LONG_STRING and self._state == IN_STRING:
+            if self._telling[0] != self._values:
+                length = self._checker.telling_length(tokens_along(self._path)) if self._checker else 0
+                self._telling = self._values, length
+            if len(self._string) > self._telling[1]:
+                self._recent = ""
+        self._gather()
 
     def _gather(self) -> str:
         """The unfinished string. CPython grows it in place while this local is its only reference."""

@@ -30,6 +30,7 @@ class Stream(Parser):
     - `runaway_at`: the offset of the 4,096th whitespace character in a row outside strings, or None.
 
     With `events=False`, `changes()` stays empty and large pushes are read several times faster.
+    With `abridge=True`, `value()` lacks the middle of each long string whose content the schema cannot see.
     """
 
     __slots__ = ("_reported", "_schema")
@@ -42,6 +43,7 @@ class Stream(Parser):
         max_values: int = MAX_VALUES,
         numbers: NumberProfile = NumberProfile.EXACT,
         events: bool = True,
+        abridge: bool = False,
     ) -> None:
         if schema is not None and not isinstance(schema, CompiledSchema):
             schema = compile_schema(schema)
@@ -49,7 +51,7 @@ class Stream(Parser):
         self._reported = (0, 0)  # which value last progressed, and how far
         plain = numbers is not NumberProfile.EXACT and NumberProfile(numbers) is NumberProfile.PLAIN_DECIMAL
         Parser.__init__(
-            self, Checker(schema, plain) if schema else None, max_depth, max_values, events, plain
+            self, Checker(schema, plain) if schema else None, max_depth, max_values, events, plain, abridge
         )
 
     @property

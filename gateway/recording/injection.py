@@ -124,10 +124,11 @@ def _cut_last_call(response: _Response) -> bytes:
     for step in response.steps:
         for event in step.about(call):
             if isinstance(event, Arguments):
-                _replace_last(step.document, event.text, remaining[: len(event.text)])
-                remaining = remaining[len(event.text) :]
+                text = str(event.text)
+                _replace_last(step.document, text, remaining[: len(text)])
+                remaining = remaining[len(text) :]
             elif isinstance(event, ArgumentsCopy):
-                _replace_last(step.document, event.text, kept)
+                _replace_last(step.document, str(event.text), kept)
         if step.finishes:
             _set_finish(step.document, spelling, spelling.token_limit)
     return response.encoded()

@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import io
-import sys
 import zlib
 from collections.abc import Callable
 
@@ -13,12 +12,8 @@ from aiohttp import web
 from gateway.server.budget import Lease
 from gateway.server.errors import RejectedError
 from gateway.settings import Limits
+from gateway.wire.compression import zstd
 from gateway.wire.faults import Reason
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # Each returns at most about as many bytes as it is asked for, however far the data would expand.
 ENCODINGS: dict[str, Callable[[bytes, int], bytes]] = {

@@ -3,7 +3,7 @@
 import re
 
 from gateway.wire.faults import FaultError, Reason, malformed
-from gateway.wire.frames import WHITESPACE, Frame, Framer
+from gateway.wire.frames import Frame, Framer
 from gateway.wire.offer import Framing
 
 _STRING_BODY = rb'(?:[^"\\]++|\\.)*'
@@ -38,7 +38,7 @@ class ArrayFramer(Framer):
             at += 1
             if self._step(mark):
                 raw = self._cut(at)
-                return Frame(raw, raw.lstrip(WHITESPACE + b"[,"))
+                return Frame(raw, memoryview(raw)[raw.index(b"{") :])
 
     def finish(self) -> Frame:
         if self._mark != b"]":

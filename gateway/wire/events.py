@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from gateway.wire.offer import Kind, Offer
 from gateway.wire.shapes import Grammar
+from gateway.wire.texts import AnyText
 
 
 @dataclass(slots=True)
@@ -19,7 +20,7 @@ class Text:
     """A piece of the reply. Each `part` of each choice is one document of structured output."""
 
     choice: int
-    text: str
+    text: AnyText
     field: str | None = None
     part: int = 0
 
@@ -28,7 +29,7 @@ class Text:
 class Progress:
     """Something to show that is not the reply: reasoning, media, a provider-run tool."""
 
-    text: str = ""
+    text: AnyText = ""
     field: str | None = None
 
 
@@ -69,7 +70,7 @@ class Arguments:
     """The next piece of a call's arguments."""
 
     key: int
-    text: str
+    text: AnyText
     field: str | None = None
     rewriter: Rewriter | None = None
     """Set where the text is not `field` itself, but made from it."""
@@ -80,7 +81,7 @@ class ArgumentsCopy:
     """A call's whole arguments, which some client trusts over the pieces."""
 
     key: int
-    text: str
+    text: AnyText
 
 
 class Finish(Enum):

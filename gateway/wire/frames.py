@@ -1,7 +1,9 @@
 """A frame, and the buffer that the three framings cut frames from."""
 
 from dataclasses import dataclass
+from io import BytesIO
 
+from gateway.wire.extents import Bytes
 from gateway.wire.offer import Framing
 from gateway.wire.shapes import Shape
 
@@ -12,7 +14,7 @@ WHITESPACE = b" \t\r\n"
 class Frame:
     raw: bytes
     """The original bytes. A body is exactly its frames' `raw`, in order."""
-    data: bytes | None = None
+    data: Bytes | None = None
     event: bytes | None = None
     doubtful: bool = False
     """Some clients read this frame and others drop it."""
@@ -30,16 +32,13 @@ class Framer:
     def __init__(self) -> None:
         self._buffer = b""
         self._position = 0
-        # The start of an unfinished frame, from earlier reads. It is neither scanned nor joined twice.
-        self._begun = bytearray()
+        # The start of an unfinished frame, from earlier reads. It is neither scanned nor copied again.
+        self._begun = BytesIO()
+        self.begun = 0
 
     @property
     def unread(self) -> int:
-        return len(self._begun) + len(self._buffer) - self._position
-
-    @property
-    def begun(self) -> int:
-        return len(self._begun)
+        return self.begun + len(self._buffer) - self._position
 
     def feed(self, data: bytes) -> None:
         self._buffer, self._position = self._buffer[self._position :] + data, 0
@@ -53,7 +52,7 @@ class Framer:
 
     def peek_run(self, shape: Shape) -> bytes:
         """The next frames, as far as they have this shape."""
-        return b"" if self._begun else shape.run(self._buffer, self._position)
+        return b"" if self.begun else shape.run(self._buffer, self._position)
 
     def skip(self, size: int) -> None:
         self._position += size
@@ -61,14 +60,14 @@ class Framer:
     def _cut(self, end: int) -> bytes:
         raw = self._buffer[self._position : end]
         self._position = end
-        if self._begun:
-            self._begun += raw
-            raw, self._begun = bytes(self._begun), bytearray()
+        if self.begun:
+            self._begun.write(raw)
+            raw, self._begun, self.begun = self._begun.getvalue(), BytesIO(), 0
         return raw
 
     def _set_aside(self, end: int) -> None:
         if end > self._position:
-            self._begun += self._buffer[self._position : end]
+            self.begun += self._begun.write(self._buffer[self._position : end])
             self._position = end
         self._buffer, self._position = self._buffer[self._position :], 0
 

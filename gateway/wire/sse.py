@@ -2,7 +2,10 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 
+from gateway.wire.documents import MAX_ONE_GO_BYTES
+from gateway.wire.extents import Bytes, decoded
 from gateway.wire.faults import malformed
 from gateway.wire.frames import Frame, Framer
 from gateway.wire.offer import Framing
@@ -53,24 +56,39 @@ class SseFramer(Framer):
             frame.doubtful = raw.startswith(codecs.BOM_UTF8)
             raw = raw.removeprefix(codecs.BOM_UTF8)
         data = []
-        for line in raw.splitlines():
-            if line.startswith(b"data:"):
+        for line in raw.splitlines() if len(raw) <= MAX_ONE_GO_BYTES else _lines(raw):
+            if line[:5] == b"data:":
                 data.append(line[5:])
-            elif (line.startswith(b"event:") or line == b"event") and line.isascii():
-                frame.event = line[6:].removeprefix(b" ")
+            elif line[:6] in (b"event:", b"event") and (name := bytes(line[6:])).isascii():
+                frame.event = name.removeprefix(b" ")
             elif line and not _is_ignored(line):
                 frame.data, frame.bare = raw, True
                 return frame
-        if data:
+        if len(data) == 1 and type(data[0]) is memoryview:
+            frame.data = data[0]
+        elif data:
             frame.data = b"\n".join(data).strip(b" \t\n") or None
         return frame
 
 
-def _is_ignored(line: bytes) -> bool:
-    """Whether every client passes over this line."""
+def _lines(raw: bytes) -> Iterator[Bytes]:
+    """`splitlines` in short steps, give or take empty lines. A very long line is not copied."""
+    at = 0
+    while at < len(raw):
+        end = min((found for mark in b"\r\n" if (found := raw.find(mark, at)) >= 0), default=len(raw))
+        if end - at > MAX_ONE_GO_BYTES:
+            yield memoryview(raw)[at:end]
+        else:
+            end = max(end, *(raw.rfind(mark, at, at + MAX_ONE_GO_BYTES) for mark in b"\r\n"))
+            yield from raw[at:end].splitlines()
+        at = end + 1
+
+
+def _is_ignored(line: Bytes) -> bool:
+    """Whether every client passes over this line. Some also end a line at U+2028 and its kin."""
     try:
-        text = line.decode()
+        if isinstance(line, memoryview):
+            return line[0] in b":" and all(text.splitlines() == [text] for text in decoded(line))
+        return all(_IGNORED_LINE.fullmatch(part) for part in line.decode().splitlines())
     except UnicodeDecodeError:
         raise malformed("the stream is not valid UTF-8") from None
-    # Some clients also end a line at U+2028 and its kin.
-    return all(_IGNORED_LINE.fullmatch(part) for part in text.splitlines())

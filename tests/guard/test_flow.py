@@ -12,7 +12,7 @@ from gateway.guard import Rule
 from gateway.testing.replies import DIALECTS, Call, Reply, body, frames, request
 from gateway.wire.faults import Reason
 from tests.exchanges import reference_exchanges
-from tests.judging import NOTE, TOOLS, guard_for, judge, split
+from tests.judging import NOTE, TOOLS, guard_for, judge, small_windows, split
 from tests.reference import needs_reference
 
 GOOD = Call("note", '{"text":"A"}')
@@ -184,6 +184,8 @@ def test_recorded_traffic_gets_one_verdict_however_it_is_split():
         expected = judge(each.path, each.request, each.body, reset=each.reset, fast=False)
         for reads in (each.body, split(each.body, 97)):
             assert judge(each.path, each.request, reads, reset=each.reset) == expected, each.id
+        with small_windows(80):
+            assert judge(each.path, each.request, each.body, reset=each.reset) == expected, each.id
 
 
 ENDING = re.compile(

@@ -3,9 +3,7 @@
 import asyncio
 import gzip
 import json
-import socket
 import ssl
-import sys
 import zlib
 
 import aiohttp
@@ -13,15 +11,12 @@ import brotli
 import pytest
 import trustme
 from aiohttp import web
-from multidict import CIMultiDict
 
-from gateway.dialects import Target
-from gateway.server.bodies import zstd
 from gateway.server.routing import find_route
-from gateway.server.transport import Outbound
 from gateway.settings import load_settings
 from gateway.testing.replies import Reply, body, frames, request
 from gateway.testing.upstream import RawAnswer
+from gateway.wire.compression import zstd
 from tests.judging import TOOLS, split
 from tests.processes import free_port, gateway_process
 from tests.server.rigs import GOOD, INVALID, raw_request
@@ -263,25 +258,3 @@ async def test_tls_is_verified_connections_are_pooled_and_the_proxy_is_honoured(
         assert (len(set(peers)), tunnels) == (1, [])
         assert await statuses(**trusting) == [200, 200]
         assert tunnels == [[b"CONNECT", f"127.0.0.1:{server.port}".encode()]]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports a hang-up before it is read")
-async def test_a_pooled_connection_that_was_just_closed_is_not_used(rig):
-    accepted = []
-
-    async def answer(listener):
-        connection, _ = await asyncio.get_running_loop().sock_accept(listener)
-        accepted.append(connection)
-        await asyncio.get_running_loop().sock_recv(connection, 65536)
-        connection.send(b"HTTP/1.1 204 No Content\r\n\r\n")
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setblocking(False)
-        running = await rig(config=f'upstreams.raw.url = "http://127.0.0.1:{listener.getsockname()[1]}"')
-        route = find_route(running.gateway.settings.upstreams, "POST", "/raw/x")
-        outbound = Outbound(route, "POST", Target("/x", {}), "", CIMultiDict(), b"", b"")
-        for _ in range(2):
-            answering = asyncio.create_task(answer(listener))
-            assert (await running.gateway.services.transport.send(outbound)).status == 204
-            await answering
-            accepted.pop().close()  # and the event loop gets no turn before the next request

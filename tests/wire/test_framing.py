@@ -5,7 +5,6 @@ import json
 import pytest
 
 from gateway.testing.replies import request
-from gateway.wire.documents import Source
 from gateway.wire.shapes import Shape
 from tests.judging import TOOLS, judge, split
 
@@ -89,12 +88,6 @@ def test_json_arrays(body, reason):
         assert outcome.reason == reason
         assert outcome.shown.endswith(ELEMENT)
         assert reason or outcome.shown + outcome.released == body
-
-
-def test_source_gives_the_text_that_parsing_loses():
-    source = Source(b' {"a": 1, "\\u0061" : [ "]", {"k":1e400,"k":1.10} ] , "b":{}}')
-    assert source.at("a", 1) == '{"k":1e400,"k":1.10}'
-    assert source.at("a", 1, "k") == "1.10"
 
 
 @pytest.mark.parametrize(

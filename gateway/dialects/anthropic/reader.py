@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from gateway.dialects.base import Reader, check_count, provider_error, sse
-from gateway.wire.documents import Json, as_object, as_objects, as_text
+from gateway.wire.documents import Json, as_object, as_objects, as_payload, as_text
 from gateway.wire.events import (
     Arguments,
     ArgumentsCopy,
@@ -19,6 +19,7 @@ from gateway.wire.events import (
 )
 from gateway.wire.faults import Fault, ambiguous, malformed
 from gateway.wire.offer import Offer
+from gateway.wire.texts import AnyText
 
 _FINISHES = {
     **dict.fromkeys(("tool_use", "end_turn", "stop_sequence", "pause_turn"), Finish.CLEAN),
@@ -137,7 +138,7 @@ class AnthropicReader(Reader):
             raise malformed("the response is in another API's form")  # a Vertex endpoint can serve any
         events = []
         content = message.get("content")
-        for position, block in enumerate([] if type(content) is str else as_objects(content)):
+        for position, block in enumerate([] if isinstance(content, AnyText) else as_objects(content)):
             events += self._block(block, *path, "content", position)
             self._blocks[-1].stopped = True
         return events + _finish(message)
@@ -154,7 +155,7 @@ class AnthropicReader(Reader):
         check_count(self._blocks)
         kind = as_text(content.get("type"))
         if kind == "text":
-            text = as_text(content.get("text"))
+            text = as_payload(content.get("text"))
             return [Text(0, text)] if text else []
         if kind == "thinking":
             return [Progress()] if content.get("thinking") else []
@@ -176,17 +177,17 @@ class AnthropicReader(Reader):
         if block.key is not None:
             if kind != "input_json_delta":
                 raise ambiguous("a call's block gets a delta that is not its input")
-            text = as_text(delta.get("partial_json"))
+            text = as_payload(delta.get("partial_json"))
             if text and (block.has_input or block.stopped):
                 raise ambiguous("a call's input goes on after it was given whole")
             return [Arguments(block.key, text, "partial_json")]
         if kind == "text_delta":
-            text = as_text(delta.get("text"))
+            text = as_payload(delta.get("text"))
             return [Text(0, text, "text")] if text else []
         if kind not in _PROGRESS_FIELDS:
             return [Hold()]
         field = _PROGRESS_FIELDS[kind]
-        return [Progress(as_text(delta.get(field)), field) if field else Progress()]
+        return [Progress(as_payload(delta.get(field)), field) if field else Progress()]
 
     def _block_stop(self, document: Json) -> list[Event]:
         block = self._indexed(document)

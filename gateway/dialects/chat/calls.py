@@ -7,6 +7,7 @@ from typing import Any
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event
 from gateway.wire.faults import ambiguous, printable
 from gateway.wire.offer import Kind, Offer
+from gateway.wire.texts import AnyText
 
 
 @dataclass(slots=True)
@@ -16,7 +17,7 @@ class Fragment:
     """None for a legacy `function_call`."""
     name: str
     kind: Kind
-    text: str
+    text: AnyText
     field: str | None
 
 

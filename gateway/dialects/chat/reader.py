@@ -10,6 +10,7 @@ from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
 from gateway.wire.events import Declined, Event, Finish, Finished, Hold, Progress, Text
 from gateway.wire.faults import Fault, ambiguous, malformed
 from gateway.wire.offer import Kind, Offer
+from gateway.wire.texts import AnyText
 
 _LIMITS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
 # Routers can report "tool_calls" whatever the model's own reason was. Clean ones are too many to list.
@@ -158,7 +159,9 @@ def _is_set(body: Json) -> bool:
 def _read_content(holder: Json, choice: int, events: list[Event]) -> None:
     content = holder.get("content")
     if content:
-        events.append(Text(choice, content, "content") if type(content) is str else _parts(content, choice))
+        events += (
+            [Text(choice, content, "content")] if isinstance(content, AnyText) else _parts(content, choice)
+        )
     if _NOT_PROGRESS.issuperset(holder):
         return
     if holder.get("refusal"):
@@ -174,9 +177,8 @@ def _read_content(holder: Json, choice: int, events: list[Event]) -> None:
                 return
 
 
-def _parts(content: Any, choice: int) -> Event:
+def _parts(content: Any, choice: int) -> list[Event]:
     """Content given as a list of typed parts, of which only the text is the reply."""
     parts = content if type(content) is list else []
     texts = [part.get("text") for part in parts if type(part) is dict and part.get("type") == "text"]
-    text = "".join(each for each in texts if type(each) is str)
-    return Text(choice, text) if text else Progress()
+    return [Text(choice, text) for text in texts if text and isinstance(text, AnyText)] or [Progress()]

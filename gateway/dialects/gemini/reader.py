@@ -7,7 +7,7 @@ from typing import Any
 from gateway.dialects.base import Reader, provider_error, sse
 from gateway.dialects.gemini.partial_args import ArgumentWriter
 from gateway.dialects.gemini.proto import field, snake_case
-from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
+from gateway.wire.documents import Json, Path, as_object, as_objects, as_payload, as_text
 from gateway.wire.events import (
     Arguments,
     ArgumentsCopy,
@@ -113,7 +113,7 @@ class GeminiReader(Reader):
                 )
                 if len(part) == 1:
                     continue  # its events hold it already
-            if text := as_text(part.get("text")):
+            if text := as_payload(part.get("text")):
                 events.append(Progress(text, "text") if part.get("thought") else Text(choice, text, "text"))
             elif not _SHOWN_PARTS.isdisjoint(part):
                 events.append(Progress())
@@ -150,7 +150,7 @@ class GeminiReader(Reader):
         pieces = "partialArgs" if "partialArgs" in call else "partial_args"
         listed = as_objects(call.get(pieces))
         has_float = any(type(value) is float for piece in listed for value in piece.values())
-        text = writer.write_exact(self.source(*path, pieces)) if has_float else writer.write(listed)
+        text = writer.write_exact(str(self.source(*path, pieces))) if has_float else writer.write(listed)
         if continues:
             self._continuing[choice] = key, writer
             events.append(Arguments(key, text, None if "partial_args" in call else pieces, writer))

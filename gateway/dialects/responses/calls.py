@@ -14,6 +14,7 @@ from gateway.wire.documents import Json, Path
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event, Notice
 from gateway.wire.faults import ambiguous, printable
 from gateway.wire.offer import Kind
+from gateway.wire.texts import AnyText
 
 _ENVELOPE = frozenset(["type", "id", "call_id", "status"])
 
@@ -135,7 +136,7 @@ class Calls:
             ArgumentsCopy(tracked.key, self._arguments(call, item, path)),
         ]
 
-    def _arguments(self, call: CallItem, item: Json, path: Path) -> str:
+    def _arguments(self, call: CallItem, item: Json, path: Path) -> AnyText:
         if call.member is not None:
             return self._reader.arguments_at(item.get(call.member), *path, call.member)
         members = (name for name in item if name not in _ENVELOPE and item[name] is not None)
@@ -145,4 +146,4 @@ class Calls:
 
 
 def _hashable(label: Any) -> int | str | None:
-    return label if type(label) is int or (type(label) is str and label) else None
+    return label if type(label) is int else str(label) if label and isinstance(label, AnyText) else None

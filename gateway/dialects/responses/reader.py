@@ -2,12 +2,12 @@
 
 import re
 
-from gateway.dialects.base import Reader, provider_error, sse
+from gateway.dialects.base import Reader, is_exact, provider_error, sse
 from gateway.dialects.openai_errors import error_body
 from gateway.dialects.responses.calls import Calls
 from gateway.dialects.responses.items import CallItem, as_call, is_known
 from gateway.dialects.responses.offer import with_echo
-from gateway.wire.documents import Json, Path, as_object, as_objects, as_text
+from gateway.wire.documents import Json, Path, as_object, as_objects, as_payload, as_text, load_exact
 from gateway.wire.events import (
     Arguments,
     ArgumentsCopy,
@@ -70,7 +70,7 @@ class ResponsesReader(Reader):
             return self._response(document, as_text(document.get("status")) or "completed")
         kind = as_text(document.get("type")) or (self._frame.event or b"").decode()
         if kind == "response.output_text.delta":
-            text, part = as_text(document.get("delta")), document.get("output_index")
+            text, part = as_payload(document.get("delta")), document.get("output_index")
             return [Text(0, text, "delta", part if type(part) is int else 0)] if text else []
         if kind in _ARGUMENT_FRAMES:
             return self._arguments(document, _ARGUMENT_FRAMES[kind])
@@ -123,7 +123,7 @@ class ResponsesReader(Reader):
         if owner is None and self._resumed:
             # Resumed in the middle of a call. Its copy, when it is done, must end with these pieces.
             pieces = self._resumed_pieces.setdefault(str(document.get("output_index")), [])
-            pieces += [text] * (member == "delta")
+            pieces += [str(text)] * (member == "delta")
             return [Hold()]
         if owner is None or (owner.key is None and not owner.has_arguments):
             raise ambiguous("a piece of arguments belongs to no call")
@@ -157,7 +157,7 @@ class ResponsesReader(Reader):
         self._response_id = self._response_id or str(response.get("id") or "")
         self.usage = as_object(response.get("usage")) or self.usage
         if self.offer.awaits_echo and type(response.get("tools")) is list:
-            self.offer = with_echo(self.offer, response)
+            self.offer = self._with_echo(response, path)
             events.append(Echo(self.offer))
         finished = _finished(response, ending) if ending else None
         is_clean = finished is not None and finished.finish is Finish.CLEAN
@@ -170,6 +170,12 @@ class ResponsesReader(Reader):
             events.append(Finished(0, Finish.LIMIT, "a call that was never done"))
         return [*events, finished, Hold()] if finished else events
 
+    def _with_echo(self, response: Json, path: tuple[str, ...]) -> Offer:
+        offer = with_echo(self.offer, response)
+        return (
+            offer if is_exact(offer) else with_echo(self.offer, load_exact(str(self.source(*path)).encode()))
+        )
+
     def _output(self, output: list[Json], is_clean: bool, path: tuple[str, ...]) -> list[Event]:
         events: list[Event] = []
         listed: list[tuple[CallItem, Json, Path]] = []
@@ -181,7 +187,7 @@ class ResponsesReader(Reader):
                 for part in as_objects(item.get("content")):
                     is_refusal = part.get("type") == "refusal"
                     events.append(
-                        Declined(0) if is_refusal else Text(0, as_text(part.get("text")), part=position)
+                        Declined(0) if is_refusal else Text(0, as_payload(part.get("text")), part=position)
                     )
         return events + self._calls.listed(listed, is_clean and bool(output), self._resumed)
 

@@ -9,11 +9,12 @@ from contextlib import suppress
 
 from gateway.recording import Recording
 from gateway.server.inspector import excerpts
-from gateway.wire.documents import Json, join_pieces
+from gateway.wire.documents import Json
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Echo, Event, Text
 from gateway.wire.faults import FaultError, Reason
 from gateway.wire.framing import framer_for
 from gateway.wire.offer import Framing, Kind, Offer
+from gateway.wire.texts import join_pieces
 
 # The page is for reading, and a response can have a thousand choices.
 _MAX_OUTPUTS = 8
@@ -29,9 +30,9 @@ def evidence(recording: Recording, decision: Json) -> Json:
         if type(event) is Call and not (event.key in heads and heads[event.key].name):
             heads[event.key] = event
         elif type(event) is Arguments or (type(event) is ArgumentsCopy and not any(arguments[event.key])):
-            arguments[event.key].append(event.text)
+            arguments[event.key].append(str(event.text))
         elif type(event) is Text:
-            replies[event.choice, event.part].append(event.text)
+            replies[event.choice, event.part].append(str(event.text))
         elif type(event) is Echo:
             offer = event.offer
     calls = [

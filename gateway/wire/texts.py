@@ -1,0 +1,40 @@
+"""Text that comes in pieces."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+
+
+class LongText:
+    """A string that is left in the bytes of its frame, and decoded a piece at a time whenever it is read."""
+
+    __slots__ = ("_pieces", "_size")
+
+    def __init__(self, pieces: Callable[[], Iterator[str]], size: int) -> None:
+        self._pieces = pieces
+        self._size = size
+
+    def __iter__(self) -> Iterator[str]:
+        return self._pieces()
+
+    def __len__(self) -> int:
+        """Its bytes, which are at least as many as its characters."""
+        return self._size
+
+    def __str__(self) -> str:
+        return join_pieces(self)
+
+
+AnyText = str | LongText
+
+
+def pieces_of(text: AnyText) -> Iterable[str]:
+    return (text,) if isinstance(text, str) else text
+
+
+def code_units(pieces: Iterable[str]) -> Iterator[bytes]:
+    """The same bytes wherever the text was cut, even between the halves of a surrogate pair."""
+    return (piece.encode("utf-16-le", "surrogatepass") for piece in pieces)
+
+
+def join_pieces(pieces: Iterable[str]) -> str:
+    return "".join(codecs.iterdecode(code_units(pieces), "utf-16-le", "surrogatepass"))
