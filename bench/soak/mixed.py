@@ -21,7 +21,6 @@ from tests.deploy.balancer import balancer
 
 EXCHANGES = 100_000
 CLIENTS = 64
-SDK_RETRIES = 2
 SILENCE_SECONDS = 3
 # The gateway's pool keeps an idle connection for 15 s, and looks for old ones as often.
 SETTLE_SECONDS = 40
@@ -29,7 +28,6 @@ SETTLE_SECONDS = 40
 STALL, ABORT, STALE, PLAIN = "stall", "client abort", "stale connection", "plain"
 PER_THOUSAND = {HEALTHY: 600, PLAIN: 100, STALE: 50, ABORT: 45, STALL: 5, **dict.fromkeys(FAULTS, 25)}
 
-RACED = "healthy: 502 on a stale connection, then whole on the client's retry"
 CUT = "cut off on the killed replica, with no call shown"
 LOST = "healthy, on a live replica, and lost"
 WRONG = "faulty, and not refused for the right reason"
@@ -58,15 +56,8 @@ class _Load:
         await asyncio.gather(*(client() for _ in range(CLIENTS)))
 
     async def _exchange(self, serial: int) -> str:
-        for attempt in range(1 + SDK_RETRIES):
-            kind, each = _drawn(serial)
-            trip = await self.rig.send(self.url, each.trip, leave_early=kind == ABORT)
-            if not (trip.seen is None and (trip.status, trip.reason) == (502, "upstream_failed")):
-                return self._outcome(kind, each, was_retried=attempt > 0)
-        return _failed(kind, each)
-
-    def _outcome(self, kind: str, each: Script, *, was_retried: bool) -> str:
-        trip = each.trip
+        kind, each = _drawn(serial)
+        trip = await self.rig.send(self.url, each.trip, leave_early=kind == ABORT)
         if each.is_crossed:
             return CROSSED
         if each.shows_a_call and (each.kind != HEALTHY or kind == ABORT):
@@ -74,7 +65,7 @@ class _Load:
         if kind == ABORT:
             return "left by the client"
         if each.has_right_verdict and each.kind == HEALTHY:
-            return RACED if was_retried else "healthy: byte for byte"
+            return "healthy: byte for byte"
         if each.has_right_verdict:
             return f"refused: {kind}"
         if self.is_killed and not trip.whole and trip.seen and trip.seen.headers["x-replica"] == "doomed":

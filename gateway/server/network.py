@@ -1,22 +1,18 @@
 """The real upstreams. Library exceptions end here: their texts can hold a URL, and so a key."""
 
-import asyncio
 import io
 import os
-import select
 import ssl
-import sys
 import urllib.request
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 from urllib.parse import urlsplit
-from weakref import WeakSet
 
 import aiohttp
-from aiohttp.connector import Connection
 from aiohttp.http_exceptions import ContentEncodingError, HttpProcessingError
 from yarl import URL
 
+from gateway.server.pool import Pool, Reuse
 from gateway.server.transport import Outbound
 from gateway.settings import Settings
 from gateway.wire.faults import FaultError, Reason, malformed
@@ -24,68 +20,51 @@ from gateway.wire.faults import FaultError, Reason, malformed
 _MAX_HEADER_BYTES = 64 * 1024
 
 
-class _Pool(aiohttp.TCPConnector):
-    """Passes over a pooled connection that the upstream has closed before the busy event loop has noticed.
-
-    A request is never sent twice, so one that is written to such a connection would be lost.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(limit=0)
-        self._used: WeakSet[object] = WeakSet()
-
-    async def connect(self, *arguments: Any, **options: Any) -> Connection:
-        while True:
-            connection = await super().connect(*arguments, **options)
-            if connection.protocol not in self._used:
-                self._used.add(connection.protocol)
-                return connection
-            if connection.transport is not None and not _has_hung_up(connection.transport):
-                return connection
-            connection.close()
-
-
-def _has_hung_up(transport: asyncio.Transport) -> bool:
-    if sys.platform != "linux":
-        return False
-    poll = select.poll()
-    poll.register(transport.get_extra_info("socket"), select.POLLRDHUP)
-    return bool(poll.poll(0))
-
-
 class Network:
     def __init__(self, settings: Settings) -> None:
         self._proxies = {name: _proxy_for(each.url) for name, each in settings.upstreams.items()}
         # `trust_env` stays off: it would send credentials from .netrc, and use a thread on every request.
-        self._session = aiohttp.ClientSession(
-            connector=_Pool(),
+        session = partial(
+            aiohttp.ClientSession,
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=settings.limits.connect_seconds),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
         )
+        self._pooled = session(connector=Pool())
+        self._unpooled = session(connector=aiohttp.TCPConnector(limit=0, force_close=True))
 
     async def send(self, outbound: Outbound) -> "NetworkAnswer":
-        route = outbound.route
         try:
-            response = await self._session.request(
-                outbound.method,
-                URL(f"{route.url}?{outbound.query}" if outbound.query else route.url, encoded=True),
-                headers=outbound.headers,
-                data=_payload(outbound.body),
-                allow_redirects=False,
-                proxy=self._proxies[route.upstream.name],
-            )
+            with Reuse() as reuse:
+                try:
+                    return await self._ask(self._pooled, outbound)
+                except aiohttp.ClientConnectionError as error:
+                    if not reuse.was_stale(error):
+                        raise
+            return await self._ask(self._unpooled, outbound)
         except (aiohttp.ClientError, OSError) as error:
-            host = urlsplit(route.upstream.url).netloc
+            host = urlsplit(outbound.route.upstream.url).netloc
             raise FaultError(
                 Reason.UPSTREAM_FAILED, f"the request to {host} failed: {_cause(error)}"
             ) from None
-        return NetworkAnswer(response)
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._pooled.close()
+        await self._unpooled.close()
+
+    async def _ask(self, session: aiohttp.ClientSession, outbound: Outbound) -> "NetworkAnswer":
+        route = outbound.route
+        response = await session.request(
+            outbound.method,
+            URL(f"{route.url}?{outbound.query}" if outbound.query else route.url, encoded=True),
+            headers=outbound.headers,
+            data=_payload(outbound.body),
+            allow_redirects=False,
+            proxy=self._proxies[route.upstream.name],
+        )
+        return NetworkAnswer(response)
 
 
 class NetworkAnswer:
