@@ -31,7 +31,7 @@ class Runs:
         piece = found[0]
         if isinstance(piece, Piece) and piece.field is not None and piece.text:
             self.piece, self._rewriter = piece, piece.rewriter if type(piece) is Arguments else None
-            grammar = self._rewriter.grammar if self._rewriter else None
+            grammar = self._rewriter.grammar(frame.raw) if self._rewriter else None
             self.shape = Shape.of(frame.raw, piece.field, self._inert, grammar)
             # It counts as a miss until a run is taken, so a stream that never repeats itself pays little.
             self._misses += 1
@@ -44,7 +44,7 @@ class Runs:
         assert self.shape is not None and self.piece is not None
         payloads = self.shape.payloads(run)
         try:
-            text = self._rewriter.rewrite(payloads) if self._rewriter else join_strings(payloads)
+            text = self._rewriter.rewrite(payloads) if self._rewriter else join_strings(payloads[0])
         except (FaultError, ValueError, RecursionError):
             return None
         return replace(self.piece, text=str(self.piece.text) * with_first + text)

@@ -5,6 +5,7 @@ so sending it on a new connection is no retry. One that the upstream has read mu
 """
 
 import errno
+import os
 import socket
 import struct
 import sys
@@ -28,7 +29,7 @@ class Reuse:
 
     def __init__(self) -> None:
         self._began: float | None = None
-        self._socket: socket.socket | None = None
+        self._socket: socket.SocketType | None = None
         self._acked = 0
 
     def __enter__(self) -> Self:
@@ -44,7 +45,8 @@ class Reuse:
         self._began, self._socket = connection and monotonic(), None
         if sys.platform == "linux" and connection is not None and connection.transport is not None:
             # A duplicate, since the event loop closes its own before it reports a failure.
-            self._socket = connection.transport.get_extra_info("socket").dup()
+            descriptor = os.dup(connection.transport.get_extra_info("socket").fileno())
+            self._socket = socket.SocketType(socket.AF_INET, socket.SOCK_STREAM, 0, descriptor)
             self._acked = _bytes_acked(self._socket)
 
     def was_stale(self, error: Exception) -> bool:
@@ -75,7 +77,7 @@ class Pool(aiohttp.TCPConnector):
         return connection
 
 
-def _bytes_acked(connected: socket.socket) -> int:
+def _bytes_acked(connected: socket.SocketType) -> int:
     assert sys.platform == "linux"
     count: int = _BYTES_ACKED.unpack(
         connected.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_ACKED.size)

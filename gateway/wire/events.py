@@ -8,7 +8,7 @@ Events are made for every frame, so they are not frozen: that would double their
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Protocol
 
 from gateway.wire.offer import Kind, Offer
 from gateway.wire.shapes import Grammar
@@ -56,9 +56,10 @@ class Call:
 
 
 class Rewriter(Protocol):
-    grammar: Grammar
+    def grammar(self, frame: bytes) -> Grammar:
+        """What the payloads of frames like this one look like."""
 
-    def rewrite(self, payloads: list[Any]) -> str:
+    def rewrite(self, payloads: list[list[bytes]]) -> str:
         """The text for what `Shape.payloads` found in some frames. Raises if there is none."""
 
     def take_back(self) -> None:

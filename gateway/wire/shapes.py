@@ -12,7 +12,7 @@ lengths of the parts between the holes, and take their bytes from the first fram
 import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # Longer frames gain nothing from this path.
 _MAX_FRAME_BYTES = 2048
@@ -99,6 +99,9 @@ class Shape:
                 return b""
         return run
 
-    def payloads(self, run: bytes) -> list[Any]:
-        """Each frame's string as it was written, without its quotes, or else the groups of its grammar."""
-        return self.picking.findall(run)
+    def payloads(self, run: bytes) -> list[list[bytes]]:
+        """For each group of the grammar, or for the string without its quotes, what each frame has there."""
+        if (groups := self.picking.groups) == 1:
+            return [self.picking.findall(run)]
+        found = self.picking.split(run)  # quicker than taking the tuples of `findall` apart
+        return [found[group :: groups + 1] for group in range(1, groups + 1)]

@@ -187,14 +187,17 @@ spellings = st.sampled_from(
 
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(st.lists(st.tuples(st.sampled_from([0, 1, 1, 1, None]), spellings), min_size=2, max_size=7))
-def test_a_run_gives_the_same_text_however_its_values_are_spelt(steps):
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 1, 1, 1, None]), spellings), min_size=2, max_size=7),
+    st.sampled_from([b":", b": "]),
+)
+def test_a_run_gives_the_same_text_however_its_values_are_spelt(steps, colon):
     sent, row = sse(BEGIN), 0
     for step, value in [(0, b'"numberValue":1'), *steps]:
         row += step or 0
         member = b'"partialArgs":[{"jsonPath":"$.r[%d].\xc3\xa9",%s}],' % (row, value)
         sent.append(piece_frame(b"" if step is None else member))
-    whole = b"".join(sent + sse(call(), STOP))
+    whole = b"".join(sent + sse(call(), STOP)).replace(b'":', b'"' + colon)
     fast, general = judge(PATH, REQUEST, whole), judge(PATH, REQUEST, whole, fast=False)
     assert fast == general
     assert fast.fault or fast.guard.checked_calls() == general.guard.checked_calls()

@@ -118,5 +118,5 @@ def test_a_frame_whose_payload_is_in_doubt_has_no_shape(frame):
 def test_a_hole_holds_exactly_one_value(number, text):
     frame = b'data: {"n":%s,"content":"%s"}\n\n'
     shape, healthy = Shape.of(frame % (b"1", b"a"), "content", frozenset("n")), frame % (b"10", b"\\n")
-    assert shape.payloads(shape.run(healthy * 2, 0)) == [b"\\n"] * 2
+    assert shape.payloads(shape.run(healthy * 2, 0)) == [[b"\\n"] * 2]
     assert shape.run(healthy + frame % (number, text) + healthy, 0) in (healthy, b"")

@@ -2,8 +2,8 @@
 
 import json
 import re
-from functools import lru_cache
-from operator import itemgetter
+from functools import cache, lru_cache
+from itertools import compress
 from typing import Any
 
 from gateway.wire.documents import Json, as_objects, as_text, join_strings
@@ -25,23 +25,26 @@ class _Digits(str):
 _load_exact = json.JSONDecoder(parse_float=_Digits, parse_constant=_Digits).decode
 
 
-# One piece as providers write it. Its number is spelt as `_literal` would spell it.
-_NUMBER = r"(?:-?[1-9][0-9]{0,17}+|0|-0(?=[.eE]))(?:\.[0-9]++|)(?:[eE][-+]?[0-9]++|)"
-_ONE_PIECE = Grammar(
-    member=rf'"partialArgs": ?+\[\{{"jsonPath": ?+"{PLAIN}{{1,200}}+", ?+"(?:'
-    rf'stringValue": ?+"{STRING}"(?:, ?+"willContinue": ?+true|)'
-    rf'|numberValue": ?+{_NUMBER}|boolValue": ?+(?:true|false))\}}\],',
-    picking=rf'"partialArgs[^{{]++.{{12}} ?+"([^"]++)"[^:]++: ?+("?+)((?<="){STRING}|[^}}]++)[^\]]++..',
-)
-
+# The numbers that `_literal` spells as they came.
+_NUMBER = r"(?:[1-9][0-9]{0,17}+|0|-[1-9][0-9]{0,17}+|-0(?=[.eE]))(?:\.[0-9]++|)(?:[eE][-+]?[0-9]++|)"
 # `_piece` writes these as the character itself, and offsets in the text must agree.
 _NEEDLESS_ESCAPE = re.compile(rb"\\[u/]")
 
 
+@cache
+def _one_piece(colon: str, comma: str) -> Grammar:
+    """Its groups are the piece's head, from its path up to its value, and the value without its quotes."""
+    opening = f'"partialArgs"{colon}[{{"jsonPath"{colon}"'
+    string = rf'stringValue"{colon}"{STRING}"(?:{comma}"willContinue"{colon}true|)'
+    scalar = rf'numberValue"{colon}{_NUMBER}|boolValue"{colon}(?:true|false)'
+    return Grammar(
+        member=rf'{re.escape(opening)}{PLAIN}{{1,200}}+"{comma}"(?:{string}|{scalar})\}}\],',
+        picking=rf'{re.escape(opening)}([^"]++[^:]++{colon}"?+)((?<="){STRING}|[^}}]++)[^\]]++..',
+    )
+
+
 class ArgumentWriter:
     """A path that returns to a finished value comes out as a duplicate key, and is refused as one."""
-
-    grammar = _ONE_PIECE
 
     def __init__(self) -> None:
         self._place = self._place_before_run = "", ""
@@ -54,18 +57,21 @@ class ArgumentWriter:
     def write_exact(self, pieces: str) -> str:
         return self.write(as_objects(_load_exact(pieces)))
 
-    def rewrite(self, payloads: list[tuple[bytes, bytes, bytes]]) -> str:
+    def grammar(self, frame: bytes) -> Grammar:
+        # A pattern that allowed any spacing would take half as long again.
+        return _one_piece(": " if b'"jsonPath": ' in frame else ":", ", " if b'], "' in frame else ",")
+
+    def rewrite(self, payloads: list[list[bytes]]) -> str:
         """Only a new pair of paths, or a needless escape, runs any Python for its piece."""
         self._place_before_run = self._place
-        if not (pieces := list(filter(itemgetter(0), payloads))):
+        heads, values = list(filter(None, payloads[0])), list(compress(payloads[1], payloads[0]))
+        if not heads:
             return ""
-        paths, quotes, values = zip(*pieces, strict=True)
         if _NEEDLESS_ESCAPE.search(b"".join(values)):
-            values = tuple(_respelt(each) if b"\\" in each else each for each in values)
-        opening = self._lead_to(paths[0].decode(), quotes[0].decode())
+            values = [_respelt(each) if b"\\" in each else each for each in values]
         parts = [b""] * (2 * len(values) - 1)
-        parts[::2], parts[1::2] = values, map(_known_way, paths, quotes, paths[1:], quotes[1:])
-        self._place = paths[-1].decode(), quotes[-1].decode()
+        parts[::2], parts[1::2] = values, map(_known_way, heads, heads[1:])
+        opening, self._place = self._lead_to(*_place(heads[0])), _place(heads[-1])
         return opening + b"".join(parts).decode()
 
     def take_back(self) -> None:
@@ -95,8 +101,12 @@ def _respelt(inside: bytes) -> bytes:
 
 
 @lru_cache(maxsize=8192)  # calls to one tool go the same ways, as they do through one schema
-def _known_way(*places: bytes) -> bytes:
-    return _way(*map(bytes.decode, places)).encode()
+def _known_way(last_head: bytes, head: bytes) -> bytes:
+    return _way(*_place(last_head), *_place(head)).encode()
+
+
+def _place(head: bytes) -> tuple[str, str]:
+    return head.partition(b'"')[0].decode(), '"' * head.endswith(b'"')
 
 
 def _way(last_path: str, last_quote: str, json_path: str, quote: str) -> str:
