@@ -127,12 +127,24 @@ async def dialects(run: Run) -> Result:
     ratios: dict[str, list[float]] = {dialect: [] for dialect in DIALECTS if dialect != workloads.CHAT}
     with run.started(["callgate"]) as proxies:
         for name, build in run.chosen(workloads.PER_DIALECT).items():
-            trials = {dialect: (proxies["callgate"], build(dialect=dialect)) for dialect in DIALECTS}
-            cost = {
-                dialect: _cpu(taken, 1000 / len(trials[dialect][1].exchanges[0].frames))
-                for dialect, taken in (await run.interleaved(trials, share=0.4)).items()
+            trials = {
+                (dialect, size): (proxies["callgate"], build(size, dialect))
+                for dialect in DIALECTS
+                for size in (1, 5)
             }
-            result.add(name, *cost.values())
+            taken = await run.interleaved(trials)
+            frames = {key: len(workload.exchanges[0].frames) for key, (_, workload) in trials.items()}
+            cost = {
+                dialect: _cpu_per_frame(
+                    taken[dialect, 1], taken[dialect, 5], frames[dialect, 5] - frames[dialect, 1]
+                )
+                for dialect in DIALECTS
+            }
+            result.add(f"{name}: each further frame", *cost.values())
+            result.add(
+                f"{name}: whole request / frames",
+                *(_cpu(taken[dialect, 1], 1000 / frames[dialect, 1]) for dialect in DIALECTS),
+            )
             for dialect, found in ratios.items():
                 found.append(cost[dialect].median / cost[workloads.CHAT].median)
     for dialect, found in ratios.items():
@@ -169,6 +181,11 @@ async def _beside_relay(run: Run, *loads: Workload) -> list[Figure]:
 
 def _cpu(samples: list[Sample], scale: float = 1) -> Figure:
     return Figure([one.cpu_ms * scale for one in samples])
+
+
+def _cpu_per_frame(short: list[Sample], long: list[Sample], more_frames: int) -> Figure:
+    """Without a request's fixed cost, which would count against a dialect that needs fewer frames."""
+    return Figure([1000 * (b.cpu_ms - a.cpu_ms) / more_frames for a, b in zip(short, long, strict=True)])
 
 
 def _delay(samples: list[Sample], percent: int) -> Figure | None:

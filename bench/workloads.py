@@ -133,8 +133,8 @@ def rows(size: int = 1, dialect: str = CHAT, **options: Any) -> Workload:
     return _workload(reply, dialect, partial_args=dialect == "gemini", **options)
 
 
-def agent(dialect: str = CHAT) -> Workload:
-    reply, partial_args = _write(_words(15_250, CODE)), dialect == "gemini"
+def agent(size: int = 1, dialect: str = CHAT) -> Workload:
+    reply, partial_args = _write(_words(15_250 * size, CODE)), dialect == "gemini"
     return _workload(reply, dialect, tools=_tools(30), history_bytes=262_000, partial_args=partial_args)
 
 

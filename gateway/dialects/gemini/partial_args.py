@@ -113,7 +113,7 @@ def _way(last_path: str, last_quote: str, json_path: str, quote: str) -> str:
     """The text between two values. There is none between two pieces of one string."""
     if quote and (last_path, last_quote) == (json_path, quote):
         return ""
-    steps, before = _steps(json_path), _steps(last_path) if last_path else []
+    before, steps = _steps(last_path) if last_path else [], _steps(json_path)
     shared, most = 0, min(len(steps), len(before)) - 1
     while shared < most and steps[shared] == before[shared]:
         shared += 1
@@ -127,6 +127,7 @@ def _closing(steps: list[Step]) -> str:
     return "".join(["]" if type(step) is int else "}" for step in reversed(steps)])
 
 
+@lru_cache(maxsize=2)  # a path is read on the way to it, and again on the way from it
 def _steps(json_path: str) -> list[Step]:
     steps: list[Step] = []
     for name, index, quote, quoted in _STEP.findall(json_path, 1):
