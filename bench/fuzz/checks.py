@@ -16,6 +16,7 @@ from gateway.wire.frames import Frame
 from gateway.wire.framing import framer_for
 from gateway.wire.offer import Offer
 from tests.jsonstream.driving import Outcome, run
+from tests.judging import small_windows
 
 POLICIES = [
     Policy(),
@@ -60,6 +61,11 @@ def dialects(data: bytes) -> None:
         judged = _judge(dialect, offer, policy, reads, effort=effort)
         for field, expected, found in zip(Judged._fields, general, judged, strict=True):
             _expect_same(expected, found, f"'{field}' depends on the split or on the fast path")
+    with small_windows(80):
+        windowed = _judge(dialect, offer, policy, [given.body])
+    # A frame that is both cut and malformed can be named either way.
+    if None in (general.reason, windowed.reason):
+        _expect_same(general, windowed, "the verdict depends on the size of the windows")
 
 
 def json_parser(data: bytes) -> None:

@@ -69,6 +69,13 @@ async def test_a_call_cut_by_a_token_limit_is_marked_at_its_end(rig, tmp_path):
     assert not any("retries" in each["toml"] for each in detail["advice"]["settings"])
 
 
+async def test_absent_arguments_that_lack_a_key_do_not_look_cut(rig, tmp_path):
+    rig = await rig(Reply(calls=[Call("save", "")]), config=recording_in(tmp_path))
+    await rig.ask(tools=TOOLS)
+    [call] = (await latest(rig))["recording"]["calls"]
+    assert (call["text"]["mark"], call["schema"]["mark"]) == (None, "required")
+
+
 @pytest.mark.parametrize("error", [None, "the provider repeats private-words"])
 async def test_without_a_recording_no_argument_or_quote_is_sent(rig, error):
     rig = await rig(Reply(calls=[GOOD], error=error))

@@ -68,7 +68,13 @@ def _call(head: Call, text: str, offer: Offer, decision: Json, position: int) ->
     schema = tool.schema if tool else None
     if head.kind is Kind.CUSTOM:  # free text, whose faults are counted in a wrapper that is not shown
         return {"text": excerpts.around_byte(text, None), "schema": None}
-    return _panes(text, schema, decision if decision.get("call") == position else {})
+    fault = decision if decision.get("call") == position else {}
+    # No arguments are judged as `{}`, whose bytes are not there to mark.
+    return _panes(
+        text,
+        schema,
+        fault | {"offset": None} if text.strip() in ("", "null") and fault.get("keyword") else fault,
+    )
 
 
 def _panes(text: str, schema: object, fault: Json) -> Json:
