@@ -81,8 +81,6 @@ class Model(ScriptedUpstream):
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         transport, trip = request.transport, self.trips.get(request.headers[TICKET])
-        if transport is None or transport.is_closing():
-            return web.Response()  # it lost the race with `_close`, so the model never sees it
         if timer := self._closing.pop(transport, None):
             timer.cancel()
         if trip and type(trip.request) is not bytes:
@@ -98,8 +96,11 @@ class Model(ScriptedUpstream):
 
     def _close(self, transport: Any) -> None:
         del self._closing[transport]
-        self.closed_idle += 1
-        transport.close()
+        # As aiohttp's own keep-alive timer has it: a connection whose request has been read is not idle.
+        waiter = None if transport.is_closing() else transport.get_protocol()._waiter
+        if waiter is not None and not waiter.done():
+            self.closed_idle += 1
+            transport.close()
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def test_the_seeds_pass(target):
 
 
 def test_a_fast_path_that_reads_otherwise_is_found(monkeypatch):
-    monkeypatch.setattr(Shape, "payloads", lambda self, run: "")
+    monkeypatch.setattr(Shape, "payloads", lambda self, run: [[], []])
     found = {findings.failure(CHECKS["dialects"], seed) for seed in SEEDS["dialects"]()}
     assert "reason-depends-on-the-split-or-on-the-fast-path" in found
 

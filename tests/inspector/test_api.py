@@ -71,7 +71,7 @@ async def test_a_call_cut_by_a_token_limit_is_marked_at_its_end(rig, tmp_path):
 
 async def test_absent_arguments_that_lack_a_key_do_not_look_cut(rig, tmp_path):
     rig = await rig(Reply(calls=[Call("save", "")]), config=recording_in(tmp_path))
-    await rig.ask(tools=TOOLS)
+    await rig.ask(tools={"save": {"required": ["text"]}})
     [call] = (await latest(rig))["recording"]["calls"]
     assert (call["text"]["mark"], call["schema"]["mark"]) == (None, "required")
 
