@@ -34,6 +34,8 @@ class Network:
         )
         self._pooled = session(connector=Pool())
         self._unpooled = session(connector=aiohttp.TCPConnector(limit=0, force_close=True))
+        # Otherwise aiohttp sends a GET, PUT or DELETE again though the upstream has read it.
+        self._pooled._retry_connection = self._unpooled._retry_connection = False
 
     async def send(self, outbound: Outbound) -> "NetworkAnswer":
         try:

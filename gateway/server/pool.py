@@ -52,7 +52,8 @@ class Reuse:
     def was_stale(self, error: Exception) -> bool:
         if self._began is None:
             return False
-        if self._socket is not None and _bytes_acked(self._socket) - self._acked <= _MAX_ALERT_BYTES:
+        # A used connection has a count, unless the kernel is an emulated one that keeps none.
+        if self._socket and self._acked and _bytes_acked(self._socket) - self._acked <= _MAX_ALERT_BYTES:
             return True
         is_reset = isinstance(error, OSError) and error.errno in (errno.ECONNRESET, errno.EPIPE)
         return is_reset and monotonic() - self._began < _PROMPT_RESET_SECONDS

@@ -11,12 +11,15 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
+import aiohttp
 import pytest
 import trustme
 from multidict import CIMultiDict
 
 from gateway.dialects import Target
+from gateway.server.pool import Reuse
 from gateway.server.routing import find_route
 from gateway.server.transport import Outbound
 from tests.processes import PATIENCE_SECONDS, gateway_process
@@ -43,11 +46,11 @@ def works_and_resets(connection, read):
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
-@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize(("scheme", "method"), [("http", "POST"), ("https", "POST"), ("http", "DELETE")])
 @pytest.mark.parametrize(
     ("then", "status"), [(closes_without_reading, 204), (reads_and_closes, 502), (works_and_resets, 502)]
 )
-def test_the_upstream_reads_each_request_once(scheme, then, status, tmp_path):
+def test_the_upstream_reads_each_request_once(scheme, method, then, status, tmp_path):
     authority, context, requests = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
@@ -76,7 +79,7 @@ def test_the_upstream_reads_each_request_once(scheme, then, status, tmp_path):
         ):
             statuses = []
             for body in (b'{"n":1}', b'{"n":2}'):
-                client.request("POST", "/v1/embeddings", body)
+                client.request(method, "/v1/embeddings", body)
                 with client.getresponse() as response:
                     statuses.append(response.status)
         upstream.shutdown()
@@ -102,3 +105,9 @@ async def test_a_request_that_crosses_the_upstreams_goodbye_is_not_lost(rig):
             assert (await running.gateway.services.transport.send(outbound)).status == 204
             await answering
             accepted.pop().close()  # and the event loop gets no turn before the next request
+
+
+def test_a_kernel_that_counts_no_acknowledgements_makes_no_connection_look_stale():
+    with socket.socket() as uncounted, Reuse() as reuse:
+        reuse.watch(SimpleNamespace(transport=SimpleNamespace(get_extra_info=lambda _: uncounted)))
+        assert not reuse.was_stale(aiohttp.ServerDisconnectedError())
