@@ -90,7 +90,7 @@ def small_windows(size):
     with pytest.MonkeyPatch.context() as patch:
         for module in ("extents", "large", "source"):
             patch.setattr(f"gateway.wire.{module}.WINDOW_BYTES", size)
-        for module in ("documents", "sse"):
+        for module in ("documents", "sse", "writing"):
             patch.setattr(f"gateway.wire.{module}.MAX_ONE_GO_BYTES", size + 2)
         yield
 

@@ -4,7 +4,6 @@ How a digest is made is a part of the format. Change it, and no committed record
 """
 
 import hashlib
-import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typing import Any, Self
 from gateway.dialects import Target
 from gateway.wire import documents
 from gateway.wire.documents import Json
+from gateway.wire.writing import written
 
 QUERY = "$query"
 WHOLE_BODY = "$body"
@@ -31,7 +31,6 @@ _KNOWN_ENDING = re.compile(
 _UP_TO_VERSION = re.compile(r"^.*?/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
 _KEY_PARAMETER = re.compile(r"(?:.*[_-]|api)?(?:key|sig|signature)|(?:access_|auth_)?token", re.IGNORECASE)
 _MCP_CREDENTIALS = frozenset(["authorization", "authorization_token", "headers"])
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 Digests = str | list[str] | dict[str, str]
 
@@ -109,9 +108,10 @@ def _endpoint(path: str) -> str:
 
 def _body_fields(body: bytes) -> dict[str, Digests]:
     with suppress(ValueError, RecursionError):
-        request = documents.load_exact(body)
+        request = documents.load_exact(body, lazy=True)
         if type(request) is dict and len(request) <= _MAX_PARTS:
-            return {_name(name): _digests(value) for name, value in _without_credentials(request).items()}
+            fields = _without_credentials(request)
+            return {_name(name): _digests(value, len(body)) for name, value in fields.items()}
     if body.startswith(b"--"):  # a multipart form, whose boundary is random
         body = body.replace(body[: body.find(b"\r\n")], b"--")
     return {WHOLE_BODY: hashlib.sha256(body).hexdigest()[:16]} if body else {}
@@ -139,12 +139,12 @@ def _drop_credentials(value: Any) -> None:
         _drop_credentials(each)
 
 
-def _digests(value: Any) -> Digests:
+def _digests(value: Any, source_size: int) -> Digests:
     if type(value) is list and len(value) <= _MAX_PARTS:
-        return [_digest(each) for each in value]
+        return [_digest(each, source_size) for each in value]
     if type(value) is dict and len(value) <= _MAX_PARTS:
-        return {_name(name): _digest(each) for name, each in value.items()}
-    return _digest(value)
+        return {_name(name): _digest(each, source_size) for name, each in value.items()}
+    return _digest(value, source_size)
 
 
 def _name(name: str) -> str:
@@ -152,6 +152,9 @@ def _name(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else _digest(name)
 
 
-def _digest(value: Any, length: int = 16) -> str:
+def _digest(value: Any, source_size: int = 0, length: int = 16) -> str:
     # The standard library's spelling of numbers is fixed, where orjson's has changed between releases.
-    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
+    digest = hashlib.sha256()
+    for chunk in written(value, source_size, sort_keys=True):
+        digest.update(chunk)
+    return digest.hexdigest()[:length]

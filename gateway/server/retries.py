@@ -1,8 +1,8 @@
 """The request for each attempt: the client's own first, and then one that tells the model what was wrong."""
 
 import asyncio
-import json
 from dataclasses import replace
+from io import BytesIO
 
 from gateway.guard import Policy
 from gateway.guard.feedback import note_for
@@ -11,6 +11,7 @@ from gateway.server.transport import Outbound
 from gateway.wire import documents
 from gateway.wire.faults import Reason
 from gateway.wire.offer import Offer
+from gateway.wire.writing import written
 
 _SECONDS_BEFORE_RECONNECTING = 0.2
 
@@ -63,8 +64,10 @@ class Retries:
 
 def _with_note(outbound: Outbound, note: str) -> Outbound:
     assert outbound.route.dialect is not None
-    request = outbound.route.dialect.with_note(documents.load_exact(outbound.plain_body), note)
-    body = json.dumps(request, separators=(",", ":")).encode()
+    request = outbound.route.dialect.with_note(documents.load_exact(outbound.plain_body, lazy=True), note)
+    buffer = BytesIO()
+    buffer.writelines(written(request, len(outbound.plain_body)))
+    body = buffer.getvalue()
     headers = outbound.headers.copy()
     for name in ("Content-Encoding", "Idempotency-Key"):  # the key would fetch the refused answer again
         headers.popall(name, None)

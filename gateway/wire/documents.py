@@ -35,10 +35,10 @@ def load(data: Bytes, on_constant: Callable[[str], Any] | None = None) -> Any:
         return json.loads(str(data, "utf-8"), parse_constant=on_constant)
 
 
-def load_exact(data: Bytes) -> Any:
+def load_exact(data: Bytes, *, lazy: bool = False) -> Any:
     """Raises ValueError for anything but JSON in UTF-8, and RecursionError past about 1,000 levels."""
     if len(data) > MAX_ONE_GO_BYTES:
-        return LargeDocument(data, load_exact, lazy=False).load()
+        return LargeDocument(data, load_exact, lazy=lazy).load()
     return json.loads(str(data, "utf-8"))
 
 

@@ -5,6 +5,7 @@ from yarl import URL
 
 from gateway.dialects import Target
 from gateway.recording.fingerprint import Fingerprint
+from tests.judging import small_windows
 
 CHAT = "/v1/chat/completions"
 GEMINI = "/models/m:generateContent"
@@ -105,3 +106,16 @@ def test_what_is_ignored_may_be_absent(name):
 def test_the_endpoints_of_format_1(method, path, endpoint):
     """A change to any of these would orphan committed recordings."""
     assert of({}, path, method).endpoint == endpoint
+
+
+def test_reading_a_request_in_windows_does_not_change_its_fingerprint():
+    text = 'é😀"\n' * 50
+    body = {
+        "z": text,
+        "input": [{"b": text, "a": [2**70, 1e22, None]}],
+        "many": [text] * 5000,
+        "o": {"k": text},
+    }
+    expected = of(body)
+    with small_windows(100):
+        assert of(body) == expected

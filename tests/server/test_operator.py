@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import io
 import json
 
 import aiohttp
@@ -160,6 +161,16 @@ async def test_a_retry_tells_the_model_and_the_client_sees_one_attempt(rig, dial
         (2, "allowed", False),
     ]
     assert stream or running.decisions[0].usage["output_tokens"]
+
+
+async def test_a_huge_prompt_is_retried_whole(rig):
+    running = await rig(Reply(calls=[INVALID]), HEALTHY, config="guard.retries = 1")
+    prompt = "é😀\n" * 100_000
+    path, sent = request("openai-responses", {"note": NOTE})
+    await (
+        await running.http.post(path, data=io.BytesIO(json.dumps(sent | {"input": prompt}).encode()))
+    ).read()
+    assert running.upstream.requests[1].json["input"][0] == {"role": "user", "content": prompt}
 
 
 async def test_a_broken_connection_is_retried_as_it_was(rig):

@@ -10,6 +10,7 @@ from gateway.wire.documents import load, load_exact
 from gateway.wire.large import CutError
 from gateway.wire.source import Source
 from gateway.wire.texts import LongText, join_pieces
+from gateway.wire.writing import written
 from tests.judging import small_windows
 
 seeded = settings(derandomize=True, max_examples=400, deadline=None, database=None)
@@ -55,6 +56,17 @@ def test_it_reads_what_the_standard_library_reads_and_nothing_else(document, win
         for each in (document, damaged):
             expected = outcome(lambda text: json.loads(text.decode()), each)
             assert outcome(load, each) == outcome(load_exact, each) == expected
+
+
+@seeded
+@given(documents(), st.integers(16, 30), st.booleans())
+def test_it_is_written_in_steps_as_the_standard_library_writes_it(document, window, sort_keys):
+    with small_windows(window):
+        chunks = list(written(load_exact(document, lazy=True), len(document), sort_keys=sort_keys))
+    assert b"".join(chunks).decode() == json.dumps(
+        json.loads(document), separators=(",", ":"), sort_keys=sort_keys
+    )
+    assert b"long enough to be read in windows" not in b"|".join(chunks)
 
 
 @seeded

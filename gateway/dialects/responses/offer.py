@@ -8,6 +8,7 @@ from gateway.dialects.base import Target
 from gateway.dialects.lenient import entries, framing, member, output_schema, text
 from gateway.wire.documents import Json
 from gateway.wire.offer import ANY_NAME, Kind, Offer, Tool
+from gateway.wire.texts import AnyText
 
 _CALLED_AS = {"computer_use_preview": "computer", "computer_use": "computer"}
 _FORCED_BUILTINS = ("shell", "local_shell", "apply_patch", "computer")
@@ -50,7 +51,7 @@ def _can_search(tools: list[Tool]) -> bool:
 
 def with_note(request: Json, note: str) -> Json:
     given = request.get("input")
-    items = [{"role": "user", "content": given}] if type(given) is str else entries(given)
+    items = [{"role": "user", "content": given}] if isinstance(given, AnyText) else entries(given)
     return {**request, "input": [*items, {"role": "user", "content": note}]}
 
 
