@@ -38,6 +38,13 @@ def _after(frames: bytes) -> Trip:
     return replace(trip, answer=RawAnswer([frames, *trip.answer.chunks]))
 
 
+def _partial(text: str) -> Trip:
+    call = {"name": "tool", "partialArgs": [{"jsonPath": "$.a", "stringValue": text}]}
+    candidate = {"content": {"parts": [{"functionCall": call}]}, "finishReason": "STOP"}
+    frame = f"data: {json.dumps({'candidates': [candidate]}, ensure_ascii=False)}\n\n"
+    return replace(call_trip("{}", dialect="gemini"), answer=RawAnswer([frame.encode()]))
+
+
 def _text(size: int) -> str:
     return "".join(random.Random(0).choices("ab", k=size))
 
@@ -76,6 +83,7 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "response: 63 MiB of short strings, not ASCII": lambda: _value(
             [WIDE] * (size // 1000), dialect="anthropic", piece=None
         ),
+        "response: 63 MiB in one partial argument": lambda: _partial(WIDE * (size // 1000)),
         "response: a comment of 63 MiB": lambda: _after(b":" + WIDE.encode() * (size // 1000) + b"\n\n"),
         "response: 18,000 rows in one frame": lambda: _value(rows(18_000), {"items": row}, dialect="gemini"),
         "response: 240,000 rows": lambda: _value(rows(240_000), {"items": row}),

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 
 class LongText:
@@ -29,6 +30,12 @@ AnyText = str | LongText
 
 def pieces_of(text: AnyText) -> Iterable[str]:
     return (text,) if isinstance(text, str) else text
+
+
+def concatenated(texts: list[AnyText]) -> AnyText:
+    if LongText in map(type, texts):
+        return LongText(lambda: chain.from_iterable(map(pieces_of, texts)), sum(map(len, texts)))
+    return "".join(map(str, texts))
 
 
 def code_units(pieces: Iterable[str]) -> Iterator[bytes]:

@@ -1,9 +1,13 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.dialects.gemini.schemas import as_json_schema
 from gateway.testing.replies import request
+from gateway.wire.frames import Frame
+from gateway.wire.texts import LongText
 from tests.judging import NOTE, TOOLS, guard_for, judge, sse
 
 PATH, REQUEST = request("gemini", TOOLS)
@@ -220,3 +224,21 @@ def test_pieces_in_the_other_spelling_are_read_once_the_first_is_gone():
     sent = [piece_frame(b'"partialArgs":[{"jsonPath":"$.a","numberValue":1}],' + other), piece_frame(other)]
     outcome = judge(PATH, REQUEST, b"".join([*sse(BEGIN), *sent, *sse(call(), STOP)]))
     assert outcome.guard.checked_calls()[0].arguments == {"a": 1, "b": 2}
+
+
+def test_a_huge_piece_is_judged_without_being_joined():
+    text = 'é😀"\n' * 100_000
+    last = call(
+        partialArgs=[{"jsonPath": "$.a", "stringValue": text}, {"jsonPath": "$.b", "numberValue": 1.5}]
+    )
+    (checked,) = judge(PATH, REQUEST, sse(BEGIN, last, STOP)).guard.checked_calls()
+    assert checked.arguments == {"a": text, "b": 1.5}
+    guard = guard_for(PATH, REQUEST)
+    *_, event = guard.dialect.reader(guard.batch.offer).read(Frame(b"", json.dumps(last).encode()))
+    assert type(event.text) is LongText
+
+
+@pytest.mark.parametrize(("length", "reason"), [(65_536, None), (65_537, "limit_exceeded")])
+def test_a_path_has_a_limit(length, reason):
+    sent = sse(BEGIN, pieces(("$.".ljust(length, "a"), ONE)), call(), STOP)
+    assert judge(PATH, REQUEST, sent).reason == reason

@@ -6,11 +6,15 @@ from functools import cache, lru_cache
 from itertools import compress
 from typing import Any
 
-from gateway.wire.documents import Json, as_objects, as_text, join_strings
-from gateway.wire.faults import ambiguous, malformed
+from gateway.wire.documents import Json, as_payload, as_text, join_strings
+from gateway.wire.faults import FaultError, Reason, ambiguous, malformed
 from gateway.wire.shapes import PLAIN, STRING, Grammar
+from gateway.wire.texts import AnyText, LongText, concatenated
 
 Step = str | int
+
+# A path is taken apart in one go.
+MAX_PATH_CHARACTERS = 65_536
 
 _STEP = re.compile(r"""\.([^.\[]++)|\[(\d{1,9})\]|\[(['"])((?:(?!\3)[^\\]|\\.)*)\3\]|.+""", re.DOTALL)
 _SCALARS = ("numberValue", "boolValue", "number_value", "bool_value")
@@ -18,11 +22,8 @@ _SCALARS = ("numberValue", "boolValue", "number_value", "bool_value")
 _quoted = json.encoder.encode_basestring
 
 
-class _Digits(str):
+class Digits(str):
     """A number as it was written."""
-
-
-_load_exact = json.JSONDecoder(parse_float=_Digits, parse_constant=_Digits).decode
 
 
 # The numbers that `_literal` spells as they came.
@@ -50,12 +51,9 @@ class ArgumentWriter:
         self._place = self._place_before_run = "", ""
         """The path of the last value, and a quote if it is a string."""
 
-    def write(self, pieces: list[Json]) -> str:
-        """The text for pieces that hold no float, which parsing may have rounded."""
-        return "".join(map(self._piece, pieces))
-
-    def write_exact(self, pieces: str) -> str:
-        return self.write(as_objects(_load_exact(pieces)))
+    def write(self, pieces: list[Json]) -> AnyText:
+        """The text for pieces that have `Digits` in place of each float, which parsing may have rounded."""
+        return concatenated(list(map(self._piece, pieces)))
 
     def grammar(self, frame: bytes) -> Grammar:
         # A pattern that allowed any spacing would take half as long again.
@@ -81,11 +79,11 @@ class ArgumentWriter:
         json_path, quote = self._place
         return quote + _closing(_steps(json_path)) if json_path else ""
 
-    def _piece(self, piece: Json) -> str:
+    def _piece(self, piece: Json) -> AnyText:
         json_path = as_text(piece.get("jsonPath") or piece.get("json_path"))
         text = piece.get("stringValue", piece.get("string_value"))
         if text is not None:
-            return self._lead_to(json_path, '"') + _quoted(as_text(text))[1:-1]
+            return concatenated([self._lead_to(json_path, '"'), _escaped(as_payload(text))])
         for name in _SCALARS:
             if (value := piece.get(name)) is not None:
                 return self._lead_to(json_path) + _literal(value)
@@ -94,6 +92,12 @@ class ArgumentWriter:
     def _lead_to(self, json_path: str, quote: str = "") -> str:
         before, self._place = self._place, (json_path, quote)
         return _way(*before, json_path, quote)
+
+
+def _escaped(text: AnyText) -> AnyText:
+    if isinstance(text, str):
+        return _quoted(text)[1:-1]
+    return LongText(lambda: (_quoted(piece)[1:-1] for piece in text), len(text))
 
 
 def _respelt(inside: bytes) -> bytes:
@@ -129,6 +133,9 @@ def _closing(steps: list[Step]) -> str:
 
 @lru_cache(maxsize=2)  # a path is read on the way to it, and again on the way from it
 def _steps(json_path: str) -> list[Step]:
+    if len(json_path) > MAX_PATH_CHARACTERS:
+        sentence = f"a piece of a call's arguments has a path of over {MAX_PATH_CHARACTERS:,} characters"
+        raise FaultError(Reason.LIMIT_EXCEEDED, sentence)
     steps: list[Step] = []
     for name, index, quote, quoted in _STEP.findall(json_path, 1):
         if not (name or index or quote):
@@ -152,7 +159,7 @@ def _enter(step: Step, sibling: Step | None) -> str:
 
 
 def _literal(value: Any) -> str:
-    if type(value) is _Digits:
+    if type(value) is Digits:
         return value
     if isinstance(value, int):
         return str(value).lower()

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from gateway.dialects.base import Reader, provider_error, sse
-from gateway.dialects.gemini.partial_args import ArgumentWriter
+from gateway.dialects.gemini.partial_args import ArgumentWriter, Digits
 from gateway.dialects.gemini.proto import field, snake_case
 from gateway.wire.documents import Json, Path, as_object, as_objects, as_payload, as_text
 from gateway.wire.events import (
@@ -21,6 +21,7 @@ from gateway.wire.events import (
 )
 from gateway.wire.faults import Fault, ambiguous, malformed
 from gateway.wire.offer import Offer
+from gateway.wire.texts import concatenated
 
 # Gemini and Vertex number the later reasons differently, so those stay unknown, which also refuses.
 _NUMBERED_FINISHES = {0: "", 1: "STOP", 2: "MAX_TOKENS", 3: "SAFETY", 4: "RECITATION"}
@@ -149,12 +150,15 @@ class GeminiReader(Reader):
         continues = field(call, "willContinue")
         pieces = "partialArgs" if "partialArgs" in call else "partial_args"
         listed = as_objects(call.get(pieces))
-        has_float = any(type(value) is float for piece in listed for value in piece.values())
-        text = writer.write_exact(str(self.source(*path, pieces))) if has_float else writer.write(listed)
+        for position, piece in enumerate(listed):
+            for member, value in piece.items():
+                if type(value) is float:
+                    piece[member] = Digits(self.source(*path, pieces, position, member))
+        text = writer.write(listed)
         if continues:
             self._continuing[choice] = key, writer
             events.append(Arguments(key, text, None if "partial_args" in call else pieces, writer))
         else:
-            events.append(Arguments(key, text + writer.end()))
+            events.append(Arguments(key, concatenated([text, writer.end()])))
         if call.get("args") not in (None, {}):
             events.append(ArgumentsCopy(key, self.source(*path, "args")))
