@@ -4,6 +4,7 @@ from typing import Any
 
 from gateway.wire.documents import Json
 from gateway.wire.offer import Framing
+from gateway.wire.texts import LongText
 
 
 def member(parent: Json, name: str) -> Json:
@@ -17,7 +18,7 @@ def entries(value: Any) -> list[Json]:
 
 def text(parent: Json, name: str) -> str:
     value = parent.get(name)
-    return value if type(value) is str else ""
+    return value if type(value) is str else str(value) if type(value) is LongText else ""
 
 
 def framing(request: Json) -> Framing:

@@ -71,7 +71,9 @@ class Batch:
         elif type(event) is Call:
             self._call(event)
         elif type(event) is ArgumentsCopy:
-            self._grew |= self.calls[event.key].add_copy(event.text)
+            if self.calls[event.key].add_copy(event.text):
+                self._grew = True
+                self.text_size += len(event.text)
         elif type(event) is Finished:
             self._await_finish(event.choice)
             if event.finish is not Finish.CLEAN or self._finishes[event.choice] is None:

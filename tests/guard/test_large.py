@@ -7,6 +7,7 @@ import tracemalloc
 
 import pytest
 
+from gateway.server.judging import Judging
 from gateway.testing.replies import DIALECTS, Call, Reply, body, frames, request
 from tests.judging import TOOLS, guard_for, judge, judge_reply, small_windows, split, sse
 
@@ -94,3 +95,17 @@ def test_text_that_does_not_compress_is_held_in_under_twice_its_size(dialect, pi
     finally:
         tracemalloc.stop()
     assert guard.fault is None and peak < 2 * len(sent)
+
+
+def test_after_a_huge_call_in_one_frame_nothing_is_judged_on_the_event_loop():
+    """The next frame, however small, may have the call parsed again to compare a copy."""
+    guard = guard_for(*request("gemini", TOOLS))
+    guard.feed(b"".join(frames("gemini", written(LONG), 10**9)))
+    Judging(guard).begin(b"data: {}\n\n", is_last=False)
+    assert guard.is_behind
+
+
+def test_a_huge_name_in_a_tool_choice_still_excludes_the_other_tools():
+    path, sent = request("openai-chat", TOOLS)
+    sent["tool_choice"] = {"type": "function", "function": {"name": LONG}}
+    assert judge(path, sent, frames("openai-chat", written("A"))).reason == "tool_not_offered"
