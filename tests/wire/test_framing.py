@@ -50,7 +50,7 @@ WHOLE = b"data: " + chunk(call('{"text":"A"}', name="note"), "tool_calls") + b"\
         (b'data: {"choices": {"0": {}}}\n\n' + STOP, "malformed_stream"),
         (b"<html>Sign in</html>", "malformed_stream"),
         (WHOLE[6:] + WHOLE, "malformed_stream"),
-        (b"data: " + b"[" * 5000 + b"]" * 5000 + b"\n\n", "limit_exceeded"),
+        (b"data: " + b"[" * 400_000 + b"]" * 400_000 + b"\n\n", "limit_exceeded"),
         (b"data: [" + b"[]," * 1_000_000 + b"0]\n\n", "limit_exceeded"),
         (b"", "stream_incomplete"),
         (TEXT + STOP + TEXT[:30], "stream_incomplete"),
