@@ -84,6 +84,9 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
             [WIDE] * (size // 1000), dialect="anthropic", piece=None
         ),
         "response: 63 MiB in one partial argument": lambda: _partial(WIDE * (size // 1000)),
+        "response: an error message of 63 MiB": lambda: _after(
+            b'data: {"error":"%b"}\n\n' % (WIDE.encode() * (size // 1000))
+        ),
         "response: a comment of 63 MiB": lambda: _after(b":" + WIDE.encode() * (size // 1000) + b"\n\n"),
         "response: 18,000 rows in one frame": lambda: _value(rows(18_000), {"items": row}, dialect="gemini"),
         "response: 240,000 rows": lambda: _value(rows(240_000), {"items": row}),

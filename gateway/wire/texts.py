@@ -44,4 +44,7 @@ def code_units(pieces: Iterable[str]) -> Iterator[bytes]:
 
 
 def join_pieces(pieces: Iterable[str]) -> str:
-    return "".join(codecs.iterdecode(code_units(pieces), "utf-16-le", "surrogatepass"))
+    text = ""
+    for piece in codecs.iterdecode(code_units(pieces), "utf-16-le", "surrogatepass"):
+        text += piece  # CPython grows it in place, where `join` would copy it all in one long step
+    return text

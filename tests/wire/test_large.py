@@ -1,6 +1,7 @@
 """Documents that are read in windows, which these tests shrink so that every boundary is met."""
 
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -111,3 +112,12 @@ def test_a_long_string_stays_in_its_bytes_until_it_is_read():
 
 def test_halves_of_a_surrogate_pair_are_joined_and_a_lone_one_is_kept():
     assert join_pieces(["a\ud83d", "", "\ude00\ud83d", "b\ud83d"]) == "a😀\ud83db\ud83d"
+
+
+def test_joining_needs_no_second_copy():
+    tracemalloc.start()
+    try:
+        size = len(join_pieces(["a" * 50_000] * 100))
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * size
+    finally:
+        tracemalloc.stop()
