@@ -96,6 +96,9 @@ def cases(scale: float) -> dict[str, Callable[[], Trip]]:
         "response: a million empty frames": lambda: _after(b":\n\n" * n(1_000_000)),
         "response: a frame of 10 million lines": lambda: _after(b":\n" * n(10_000_000) + b"\n"),
         "response: a frame of 990,000 objects": lambda: _after(b"data: [" + b"{}," * n(990_000) + b"0]\n\n"),
+        "response: a frame of 13 million strings": lambda: _after(
+            b"data: [" + b'"ab",' * (size // 5) + b"0]\n\n"
+        ),
         "request: 63 MiB of messages": lambda: _request(message, size),
         "request: 63 MiB of messages, in gzip": lambda: _gzipped(_request(message, size)),
         "request: 63 MiB of messages, not ASCII": lambda: _request(f'["{WIDE}"]'.encode(), size),

@@ -1,7 +1,8 @@
 """Telling a pooled connection that was stale from an upstream that read the request and then failed.
 
 An upstream may close an idle connection just as a request is written to it. That request has not been made,
-so sending it on a new connection is no retry. One that the upstream has read must not be sent twice.
+so sending it on a new connection is no retry. One that the upstream may have read is not resent,
+with one exception: a prompt reset looks the same whether or not the request was read.
 """
 
 import errno
