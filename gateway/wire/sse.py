@@ -12,6 +12,7 @@ from gateway.wire.offer import Framing
 
 # A blank line. After "\n\r" the next byte is awaited, so that CRLF is never cut in two.
 _FRAME_END = re.compile(rb"\n(?:\n|\r\n|\r(?=[^\n]))|\r\r")
+_OTHER_LINE_END = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")  # some clients end a line at these too
 _IGNORED_LINE = re.compile(r":.*|(?:id|retry):.*|[\w-]+(?::[^{]*)?|[ \t]*", re.ASCII)
 
 
@@ -85,10 +86,15 @@ def _lines(raw: bytes) -> Iterator[Bytes]:
 
 
 def _is_ignored(line: Bytes) -> bool:
-    """Whether every client passes over this line. Some also end a line at U+2028 and its kin."""
+    """Whether every client passes over this line."""
+    opening = ""
     try:
-        if isinstance(line, memoryview):
-            return line[0] in b":" and all(text.splitlines() == [text] for text in decoded(line))
-        return all(_IGNORED_LINE.fullmatch(part) for part in line.decode().splitlines())
+        for text in decoded(line):
+            parts = _OTHER_LINE_END.split(opening + text)
+            if not all(map(_IGNORED_LINE.fullmatch, parts)):
+                return False
+            # This much of a long line says what may follow.
+            opening = parts[-1][: len("retry:")] + ":" * (":" in parts[-1])
     except UnicodeDecodeError:
         raise malformed("the stream is not valid UTF-8") from None
+    return True
