@@ -5,6 +5,7 @@ import os
 import ssl
 import urllib.request
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -75,6 +76,10 @@ class NetworkAnswer:
         self.headers: Mapping[str, str] = response.headers
         self._response = response
         self._content = response.content
+        # aiohttp restarts its parser for each HTTP chunk that it hands over, unless this many more wait.
+        # Each read takes them all, so once is enough. Should the name go, only speed is lost.
+        with suppress(AttributeError):
+            self._content._low_water_chunks = 2
 
     async def read(self) -> bytes:
         try:

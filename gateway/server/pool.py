@@ -38,13 +38,12 @@ class Reuse:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.watch(None)
-
-    def watch(self, connection: Connection | None) -> None:
         if self._socket is not None:
             self._socket.close()
-        self._began, self._socket = connection and monotonic(), None
-        if sys.platform == "linux" and connection is not None and connection.transport is not None:
+
+    def watch(self, connection: Connection) -> None:
+        self._began = monotonic()
+        if sys.platform == "linux" and connection.transport is not None:
             # A duplicate, since the event loop closes its own before it reports a failure.
             descriptor = os.dup(connection.transport.get_extra_info("socket").fileno())
             self._socket = socket.SocketType(socket.AF_INET, socket.SOCK_STREAM, 0, descriptor)
@@ -70,12 +69,14 @@ class Pool(aiohttp.TCPConnector):
 
     async def connect(self, *arguments: Any, **options: Any) -> Connection:
         connection = await super().connect(*arguments, **options)
+        if connection.protocol not in self._used:
+            self._used.add(connection.protocol)
+            return connection
         try:
-            _reuse.get().watch(connection if connection.protocol in self._used else None)
+            _reuse.get().watch(connection)
         except OSError:
             connection.close()
             raise
-        self._used.add(connection.protocol)
         return connection
 
 
