@@ -149,21 +149,13 @@ class Dialect:
         if type(request) is not dict:
             raise ValueError("it is not an object")
         offer = self.read_offer(request, target)
-        return offer if is_exact(offer) else self.read_offer(documents.load_exact(body), target)
+        return offer if offer.is_exact else self.read_offer(documents.load_exact(body), target)
 
 
 def stored_offer(target: Target) -> Offer:
     """The offer for a response that is fetched later: all of it must come from the response's echo."""
     streams = target.query.get("stream", "").lower() == "true"
     return Offer(complete=False, awaits_echo=True, framing=Framing.SSE if streams else Framing.BODY)
-
-
-def is_exact(offer: Offer) -> bool:
-    """Whether `load` served for its schemas.
-
-    orjson cannot write a `LongText`, and writes an integer that it has rounded with a signed exponent.
-    """
-    return all(text and b"e+" not in text for text in offer.schema_texts)
 
 
 def check_count(tracked: Sized) -> None:

@@ -24,7 +24,7 @@ class Judging:
         self.seconds = 0.0
         self._guard = guard
         self._next_turn = _TURN_SECONDS
-        schema = max(len(text) or _SCHEMA_BYTES for text in guard.batch.offer.schema_texts)
+        schema = guard.batch.offer.largest_schema
         room = 0 if schema >= _SCHEMA_BYTES else _SCHEMA_TIMES_JSON_BYTES // schema
         self._effort, self._document_bytes = min(room, _EFFORT), min(room, _DOCUMENT_BYTES)
 

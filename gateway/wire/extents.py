@@ -5,7 +5,7 @@ Nothing is checked here. An answer about a text that is not JSON is harmless, as
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 Bytes = bytes | memoryview
@@ -33,7 +33,9 @@ def _compiled(pattern: str) -> re.Pattern[bytes]:
     return re.compile(pattern.encode())
 
 
-def decoded(data: Bytes) -> Iterator[str]:
+def decoded(data: Bytes) -> Iterable[str]:
+    if len(data) <= WINDOW_BYTES:
+        return [str(data, "utf-8")]
     windows = (bytes(data[at : at + WINDOW_BYTES]) for at in range(0, len(data), WINDOW_BYTES))
     return codecs.iterdecode(windows, "utf-8")
 

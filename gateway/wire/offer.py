@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from math import inf
 from typing import Any
 
 import orjson
@@ -50,12 +51,19 @@ class Offer:
     framing: Framing = Framing.BODY
     """What the client expects. The body's first byte has the last word."""
 
-    schema_texts: list[bytes] = field(init=False, repr=False, compare=False)
-    """Every schema as JSON, for rough looks at them. Empty for one that orjson cannot write."""
+    largest_schema: float = field(init=False, repr=False, compare=False)
+    """In bytes of JSON. Infinite for one that orjson cannot write."""
+    is_exact: bool = field(init=False, repr=False, compare=False)
+    """False where `documents.load` may have rounded an integer in a schema, or left a `LongText` in it."""
 
     def __post_init__(self) -> None:
-        texts = [_as_text(self.output), *[_as_text(tool.schema) for tool in self.tools]]
-        object.__setattr__(self, "schema_texts", texts)
+        # No text outlives its turn: orjson gives each 4 KB at the least.
+        largest, is_exact = 0.0, True
+        for text in map(_as_text, [self.output, *[tool.schema for tool in self.tools]]):
+            largest = max(largest, len(text) or inf)
+            is_exact = is_exact and b"e+" not in text  # how orjson writes an integer that it has rounded
+        object.__setattr__(self, "largest_schema", largest)
+        object.__setattr__(self, "is_exact", is_exact and largest < inf)
 
     def find(self, kind: Kind, namespace: str | None, name: str) -> Tool | None:
         """The tool that a client would run for this call."""

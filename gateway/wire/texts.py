@@ -10,12 +10,12 @@ class LongText:
 
     __slots__ = ("_pieces", "_size")
 
-    def __init__(self, pieces: Callable[[], Iterator[str]], size: int) -> None:
+    def __init__(self, pieces: Callable[[], Iterable[str]], size: int) -> None:
         self._pieces = pieces
         self._size = size
 
     def __iter__(self) -> Iterator[str]:
-        return self._pieces()
+        return iter(self._pieces())
 
     def __len__(self) -> int:
         """Its bytes, which are at least as many as its characters."""

@@ -2,7 +2,7 @@
 
 import re
 
-from gateway.dialects.base import Reader, is_exact, provider_error, sse
+from gateway.dialects.base import Reader, provider_error, sse
 from gateway.dialects.openai_errors import error_body
 from gateway.dialects.responses.calls import Calls
 from gateway.dialects.responses.items import CallItem, as_call, is_known
@@ -173,7 +173,7 @@ class ResponsesReader(Reader):
     def _with_echo(self, response: Json, path: tuple[str, ...]) -> Offer:
         offer = with_echo(self.offer, response)
         return (
-            offer if is_exact(offer) else with_echo(self.offer, load_exact(str(self.source(*path)).encode()))
+            offer if offer.is_exact else with_echo(self.offer, load_exact(str(self.source(*path)).encode()))
         )
 
     def _output(self, output: list[Json], is_clean: bool, path: tuple[str, ...]) -> list[Event]:
