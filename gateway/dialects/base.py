@@ -115,7 +115,7 @@ def _is_cut(error: ValueError, data: Bytes) -> bool:
     return error.msg.startswith("Unterminated") or len(error.doc[error.pos :].rstrip()) < _LONGEST_ESCAPE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Target:
     """Where a request goes, below its upstream."""
 

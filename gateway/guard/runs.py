@@ -1,6 +1,5 @@
 """When to take the fast path: learning a shape from a frame, and giving up on streams that have none."""
 
-from dataclasses import replace
 from math import inf
 
 from gateway.wire.documents import join_strings
@@ -21,6 +20,7 @@ class Runs:
         """The byte of the response before which no shape is learned."""
         self._inert = inert
         self._rewriter: Rewriter | None = None
+        self._first_text = ""
         self._misses = 0
 
     def learn(self, frame: Frame, found: list[Event], position: int) -> bool:
@@ -29,8 +29,9 @@ class Runs:
         if len(found) != 1 or position < self.resume_at or frame.doubtful or frame.last:
             return False
         piece = found[0]
-        if isinstance(piece, Piece) and piece.field is not None and piece.text:
+        if isinstance(piece, Piece) and piece.field is not None and type(piece.text) is str and piece.text:
             self.piece, self._rewriter = piece, piece.rewriter if type(piece) is Arguments else None
+            self._first_text = piece.text
             grammar = self._rewriter.grammar(frame.raw) if self._rewriter else None
             self.shape = Shape.of(frame.raw, piece.field, self._inert, grammar)
             # It counts as a miss until a run is taken, so a stream that never repeats itself pays little.
@@ -47,10 +48,13 @@ class Runs:
             text = self._rewriter.rewrite(payloads) if self._rewriter else join_strings(payloads[0])
         except (FaultError, ValueError, RecursionError):
             return None
-        return replace(self.piece, text=str(self.piece.text) * with_first + text)
+        self.piece.text = self._first_text * with_first + text
+        return self.piece
 
     def take_back(self) -> None:
         """The run that `as_piece` read is not taken."""
+        assert self.piece is not None
+        self.piece.text = self._first_text
         if self._rewriter is not None:
             self._rewriter.take_back()
 

@@ -44,6 +44,7 @@ _SHORT_STRING = 100  # past this the C scanner looks for control characters fast
 _MAX_RECENT = 1024
 _LONG_STRING = 1 << 16  # a shorter one is never abridged
 
+_FINISHED = ValueError("the stream is finished")  # only copies of it are raised
 _BLANKS = re.compile(r"[ \t\n\r]*")
 _LITERAL_BY_INITIAL = {word[0]: word for word in LITERALS}
 _MAY_CLOSE = (AFTER_VALUE, FIRST_KEY, FIRST_ITEM)
@@ -155,7 +156,8 @@ class Parser(Builder):
         )
 
     def _shut(self, error: ValueError) -> ValueError:
-        self._closed = copy(error)  # without the traceback, which would keep this stream alive in a cycle
+        # A copy has no traceback, which would keep this stream alive in a cycle.
+        self._closed = error if error is _FINISHED else copy(error)
         self._direct = 0
         self._decoded = None
         return error
@@ -190,7 +192,7 @@ class Parser(Builder):
         except ParseError as error:
             self._shut(error)
             raise
-        self._shut(ValueError("the stream is finished"))
+        self._shut(_FINISHED)
 
     def _read_last(self) -> None:
         if self._held and self._state not in (IN_STRING, IN_KEY):

@@ -1,6 +1,7 @@
 """Which headers and query parameters cross the gateway, and which credentials go with them."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import unquote_plus, urlencode
 
 from aiohttp import web
@@ -30,9 +31,7 @@ _KEY_HEADER_BY_DIALECT = {"anthropic": "x-api-key", "gemini": "x-goog-api-key"}
 
 def request_headers(request: web.BaseRequest, route: Route, access: Access) -> CIMultiDict[str]:
     headers = _end_to_end(request.headers, _NOT_SENT)
-    accepted = (each.strip() for each in headers.get("Accept-Encoding", "").split(","))
-    decodable = [each for each in accepted if each.partition(";")[0].strip().lower() in ENCODINGS]
-    headers["Accept-Encoding"] = ", ".join(decodable) or "identity"
+    headers["Accept-Encoding"] = _decodable(headers.get("Accept-Encoding", ""))
     key = route.upstream.api_key
     used = [name for name in KEY_HEADERS if name in headers]
     for name in used:
@@ -49,6 +48,8 @@ def request_headers(request: web.BaseRequest, route: Route, access: Access) -> C
 
 def request_query(request: web.BaseRequest, route: Route, access: Access) -> str:
     upstream = route.upstream
+    if not (request.rel_url.raw_query_string or upstream.query):
+        return ""
     kept = []
     for pair in filter(None, request.rel_url.raw_query_string.split("&")):
         name, _, value = map(unquote_plus, pair.partition("="))
@@ -64,6 +65,13 @@ def response_headers(headers: Mapping[str, str]) -> CIMultiDict[str]:
         del returned["Content-Encoding"]
         returned.popall("Content-Length", None)
     return returned
+
+
+@lru_cache(maxsize=16)
+def _decodable(accept_encoding: str) -> str:
+    accepted = (each.strip() for each in accept_encoding.split(","))
+    decodable = [each for each in accepted if each.partition(";")[0].strip().lower() in ENCODINGS]
+    return ", ".join(decodable) or "identity"
 
 
 def _end_to_end(headers: Mapping[str, str], dropped: frozenset[str]) -> CIMultiDict[str]:

@@ -96,7 +96,8 @@ class NetworkAnswer:
         return self._content.at_eof() and self._content.exception() is None
 
     def close(self) -> None:
-        self._response.close()  # a connection whose body has ended is back in the pool by now
+        if not self._response.closed:  # a connection whose body has ended is back in the pool by now
+            self._response.close()
 
 
 def _payload(body: bytes) -> aiohttp.BytesIOPayload | bytes | None:

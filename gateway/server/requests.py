@@ -20,7 +20,7 @@ _GENERATES_NO_CALLS = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reading:
     offer: Offer | None = None
     """None where the response is relayed and not judged."""

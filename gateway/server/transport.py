@@ -10,7 +10,7 @@ from gateway.dialects import Target
 from gateway.server.routing import Route
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outbound:
     """A request on its way upstream."""
 

@@ -60,8 +60,10 @@ class Offer:
         # No text outlives its turn: orjson gives each 4 KB at the least.
         largest, is_exact = 0.0, True
         for text in map(_as_text, [self.output, *[tool.schema for tool in self.tools]]):
-            largest = max(largest, len(text) or inf)
-            is_exact = is_exact and b"e+" not in text  # how orjson writes an integer that it has rounded
+            if not 0 < len(text) <= largest:
+                largest = len(text) or inf
+            if b"e+" in text:  # how orjson writes an integer that it has rounded
+                is_exact = False
         object.__setattr__(self, "largest_schema", largest)
         object.__setattr__(self, "is_exact", is_exact and largest < inf)
 

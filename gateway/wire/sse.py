@@ -12,6 +12,8 @@ from gateway.wire.offer import Framing
 
 # A blank line. After "\n\r" the next byte is awaited, so that CRLF is never cut in two.
 _FRAME_END = re.compile(rb"\n(?:\n|\r\n|\r(?=[^\n]))|\r\r")
+# What nearly every frame is. `_parse` would read it the same way.
+_USUAL_FRAME = re.compile(rb"(?:event: ([a-z_.]++)\n|)data: (\{.*\})\n\n")
 _OTHER_LINE_END = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")  # some clients end a line at these too
 _IGNORED_LINE = re.compile(r":.*|(?:id|retry):.*|[\w-]+(?::[^{]*)?|[ \t]*", re.ASCII)
 
@@ -41,6 +43,11 @@ class SseFramer(Framer):
         if end < 2:
             self._set_aside(len(buffer) - 2)  # a blank line may begin in the last two bytes
             return None
+        if not (self.begun or self._has_cr) and (
+            usual := _USUAL_FRAME.fullmatch(buffer, self._position, end)
+        ):
+            self._position, self._first = end, False
+            return Frame(usual[0], usual[2], usual[1])
         return self._parse(self._cut(end))
 
     def finish(self) -> Frame | None:

@@ -1,11 +1,16 @@
 """Event streams and JSON arrays, as clients differ over them."""
 
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gateway.testing.replies import request
+from gateway.wire.faults import FaultError
 from gateway.wire.shapes import Shape
+from gateway.wire.sse import SseFramer
 from tests.judging import TOOLS, judge, split
 
 BOM = b"\xef\xbb\xbf"
@@ -120,3 +125,24 @@ def test_a_hole_holds_exactly_one_value(number, text):
     shape, healthy = Shape.of(frame % (b"1", b"a"), "content", frozenset("n")), frame % (b"10", b"\\n")
     assert shape.payloads(shape.run(healthy * 2, 0)) == [[b"\\n"] * 2]
     assert shape.run(healthy + frame % (number, text) + healthy, 0) in (healthy, b"")
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [b"data: ", b"event: ", b"a.b", b"{", b"}", b" ", b"\n", b"\n\n", b"\xff", b"data: {}\n\n"]
+        )
+    )
+)
+@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+def test_a_frame_within_one_read_is_cut_as_one_that_spans_reads(parts):
+    def cut(reads):
+        framer, found = SseFramer(), []
+        with suppress(FaultError):
+            for read in reads:
+                framer.feed(read)
+                found += iter(framer.next_frame, None)
+        return found
+
+    body = b"event: a_b\ndata: {}\n\n" + b"".join(parts)
+    assert cut([body]) == cut(split(body, 1))
