@@ -40,9 +40,9 @@ def _names(option: str, known: Collection[str], default: str) -> Callable[[Any],
 @_names("--sections", SECTIONS, ",".join(SECTIONS))
 @_names("--workloads", WORKLOADS, "")
 @_names("--proxies", LAUNCHERS, "callgate,relay,nginx,portkey")
-@click.option("--repeats", type=click.IntRange(1, 50), default=5, help="Samples of each figure.")
+@click.option("--repeats", type=click.IntRange(1, 50), default=13, help="Samples of each figure.")
 @click.option(
-    "--seconds", type=click.FloatRange(0, 60), default=0.6, help="Length of a main, unpaced sample."
+    "--seconds", type=click.FloatRange(0, 60), default=0.3, help="Length of a main, unpaced sample."
 )
 @click.option(
     "--traffic",
