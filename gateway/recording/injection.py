@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.guard import Policy, Verdict
+from gateway.recording.frames import read_frames
 from gateway.recording.model import Recording
 from gateway.recording.offline import replay
 from gateway.wire import documents
@@ -18,7 +19,6 @@ from gateway.wire.documents import Json
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Event, Finished, ProviderError
 from gateway.wire.faults import Reason
 from gateway.wire.frames import Frame
-from gateway.wire.framing import framer_for
 from gateway.wire.offer import Framing
 
 
@@ -105,7 +105,7 @@ def inject(recording: Recording, fault: str, policy: Policy) -> Recording:
         raise NothingToInjectError("it has no calls")
     framing = healthy.guard.framing
     response = _Response(
-        list(_steps(recording, framing)),
+        [_Step(frame, events, _document(frame)) for frame, events in read_frames(recording)],
         framing,
         _SPELLINGS[healthy.guard.dialect.name],
         [call.head for call in calls],
@@ -210,16 +210,6 @@ FAULTS: dict[str, tuple[Callable[[_Response], bytes], Reason]] = {
     "drop-ending": (_drop_ending, Reason.STREAM_INCOMPLETE),
     "duplicate-id": (_duplicate_id, Reason.DUPLICATE_CALL_ID),
 }
-
-
-def _steps(recording: Recording, framing: Framing) -> Iterator[_Step]:
-    dialect, offer, framer = recording.dialect, recording.offer, framer_for(recording.body)
-    assert dialect is not None and offer is not None and framer is not None
-    reader = dialect.reader(offer)
-    reader.plain = framing is Framing.BODY
-    framer.feed(recording.body)
-    for frame in filter(None, [*iter(framer.next_frame, None), framer.finish()]):
-        yield _Step(frame, reader.read(frame), _document(frame))
 
 
 def _document(frame: Frame) -> Any:

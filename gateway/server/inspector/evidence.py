@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from gateway.recording import Recording
+from gateway.recording.frames import read_frames
 from gateway.server.inspector import excerpts
 from gateway.wire.documents import Json
 from gateway.wire.events import Arguments, ArgumentsCopy, Call, Echo, Event, Text
 from gateway.wire.faults import FaultError, Reason
-from gateway.wire.framing import framer_for
-from gateway.wire.offer import Framing, Kind, Offer
+from gateway.wire.offer import Kind, Offer
 from gateway.wire.texts import join_pieces
 
 # The page is for reading, and a response can have a thousand choices.
@@ -50,17 +50,9 @@ def evidence(recording: Recording, decision: Json) -> Json:
 
 def _events(recording: Recording) -> Iterator[Event]:
     """Those of the frames that can be read."""
-    dialect, offer, framer = recording.dialect, recording.offer, framer_for(recording.body)
-    if dialect is None or offer is None or framer is None or recording.status >= 300:
-        return
-    reader = dialect.reader(offer)
-    reader.plain = framer.framing is Framing.BODY
     with suppress(FaultError):
-        framer.feed(recording.body)
-        while frame := framer.next_frame():
-            yield from reader.read(frame)
-        if frame := framer.finish():
-            yield from reader.read(frame)
+        for _, events in read_frames(recording):
+            yield from events
 
 
 def _call(head: Call, text: str, offer: Offer, decision: Json, position: int) -> Json:
