@@ -97,11 +97,11 @@ class Extents:
     def string_cuts(self, at: int) -> list[int]:
         """Places between whole characters in the string that opens there. The last is where it ends."""
         cuts = [at + 1]
-        while (end := self._match(_STRING_TEXT, cuts[-1])) < len(self.data) and end == cuts[
-            -1
-        ] + WINDOW_BYTES:
+        while True:
+            end = self._match(_STRING_TEXT, cuts[-1])
+            if end == len(self.data) or end < cuts[-1] + WINDOW_BYTES:
+                return [*cuts, end]
             cuts.append(self._before_half_character(end))
-        return [*cuts, end]
 
     def _before_half_character(self, end: int) -> int:
         escape = self._window.rfind(b"\\", end - self._start - _LONGEST_ESCAPE, end - self._start)

@@ -60,8 +60,7 @@ class Offer:
         # No text outlives its turn: orjson gives each 4 KB at the least.
         largest, is_exact = 0.0, True
         for text in map(_as_text, [self.output, *[tool.schema for tool in self.tools]]):
-            if not 0 < len(text) <= largest:
-                largest = len(text) or inf
+            largest = max(largest, len(text) or inf)
             if b"e+" in text:  # how orjson writes an integer that it has rounded
                 is_exact = False
         object.__setattr__(self, "largest_schema", largest)
